@@ -1,0 +1,18 @@
+//! Running a process: its steps and their order, retries, signals, restarts and the commands.
+
+mod actions;
+mod commands;
+mod crashes;
+mod fixtures;
+mod graphs;
+mod order;
+mod plain_commands;
+mod programs;
+mod restart;
+mod retried_calls;
+mod retries;
+mod signals;
+mod state;
+mod timeouts;
+
+pub use fixtures::{each, gated, statuses, until_status};
