@@ -1,0 +1,92 @@
+//! The CEL environment: its own functions, and the five that flowrun adds.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use cel::{Context, Env, ExecutionError, Value};
+
+use super::value::{from_cel, to_cel};
+use crate::record::limits;
+
+pub const OWN: [&str; 5] = ["lines", "from_json", "to_json", "glob", "range"];
+
+/// Keeps nested macros over long lists from holding up the runner for minutes.
+const MOST_ITERATIONS: u64 = 20_000_000;
+
+pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut env = Env::stdlib();
+    for extension in [cel::extensions::strings, cel::extensions::lists] {
+        env.add_extension(extension)
+            .expect("CEL's extensions fit its own library");
+    }
+    env.set_options(cel::RuntimeOptions::default().with_max_iterations(MOST_ITERATIONS));
+    Arc::new(env)
+});
+
+thread_local! {
+    pub static ROOT: Context<'static, 'static> = root().expect("flowrun's functions have names of their own");
+}
+
+fn root() -> Result<Context<'static, 'static>, cel::DeclarationError> {
+    let mut context = Context::with_env(ENV.clone());
+    context.add_function("lines", lines)?;
+    context.add_function("from_json", from_json)?;
+    context.add_function("to_json", to_json)?;
+    context.add_function("glob", glob)?;
+    context.add_function("range", range)?;
+    Ok(context)
+}
+
+type Answer = Result<Value, ExecutionError>;
+
+fn lines(text: Arc<String>) -> Answer {
+    if text.lines().nth(limits::ITEMS.most).is_some() {
+        return Err(too_many("lines"));
+    }
+    Ok(text.lines().collect::<Vec<_>>().into())
+}
+
+fn from_json(text: Arc<String>) -> Answer {
+    let parsed = serde_json::from_str(&text).map_err(|error| {
+        ExecutionError::function_error("from_json", format!("the text is not JSON: {error}"))
+    })?;
+    Ok(to_cel(&parsed))
+}
+
+fn to_json(value: Value) -> Answer {
+    let json = from_cel(&value).map_err(|why| ExecutionError::function_error("to_json", why))?;
+    Ok(json.to_string().into())
+}
+
+/// `dir` is passed by flowrun, not by the user. Matches are relative if the pattern is.
+fn glob(pattern: Arc<String>, dir: Arc<String>) -> Answer {
+    let failed = |why: &dyn std::fmt::Display| ExecutionError::function_error("glob", why);
+    let whole = Path::new(&glob::Pattern::escape(&dir)).join(&*pattern);
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
+    let mut found = Vec::new();
+    for path in glob::glob_with(&whole.to_string_lossy(), options).map_err(|why| failed(&why))? {
+        let path = path.map_err(|why| failed(&why))?;
+        let relative = path.strip_prefix(&*dir).ok();
+        let shown = relative.filter(|_| !pattern.starts_with('/'));
+        found.push(shown.unwrap_or(&path).to_string_lossy().into_owned());
+        if found.len() > limits::ITEMS.most {
+            return Err(too_many("glob"));
+        }
+    }
+    found.sort();
+    Ok(found.into())
+}
+
+fn range(count: i64) -> Answer {
+    if count > limits::ITEMS.most as i64 {
+        return Err(too_many("range"));
+    }
+    Ok((0..count).collect::<Vec<_>>().into())
+}
+
+fn too_many(function: &str) -> ExecutionError {
+    ExecutionError::function_error(function, format!("the list is past {}", limits::ITEMS))
+}

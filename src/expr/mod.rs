@@ -1,0 +1,16 @@
+//! Expressions (CEL), the templates that hold them, and scripts that take them as data.
+
+mod expression;
+mod functions;
+mod names;
+mod plain;
+mod quoting;
+mod script;
+mod template;
+mod value;
+
+pub use expression::{Expression, Mistake, Scope};
+pub use names::{Name, Read};
+pub use script::Script;
+pub use template::{Dynamic, Piece, Template};
+pub use value::{Bound, size_of, text_of, type_of};

@@ -1,0 +1,308 @@
+//! Finds what an expression reads, so that it can be checked early and only that is bound.
+
+use cel::IdedExpr;
+use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
+
+use super::Mistake;
+use super::functions::{ENV, OWN};
+use crate::record::wording::suggestion;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Name {
+    Inputs,
+    Env,
+    Secrets,
+    Steps,
+    Item,
+    Index,
+    Attempt,
+    Result,
+    Previous,
+    Error,
+    Run,
+    Process,
+    /// The folder that `glob` starts from. Users cannot write it.
+    Dir,
+}
+
+const NAMES: [(&str, Name); 12] = [
+    ("inputs", Name::Inputs),
+    ("env", Name::Env),
+    ("secrets", Name::Secrets),
+    ("steps", Name::Steps),
+    ("item", Name::Item),
+    ("index", Name::Index),
+    ("attempt", Name::Attempt),
+    ("result", Name::Result),
+    ("previous", Name::Previous),
+    ("error", Name::Error),
+    ("run", Name::Run),
+    ("process", Name::Process),
+];
+
+const TYPES: [&str; 11] = [
+    "int",
+    "uint",
+    "double",
+    "bool",
+    "string",
+    "bytes",
+    "list",
+    "map",
+    "null_type",
+    "type",
+    "optional",
+];
+
+/// A name with the fields that follow it: `steps.build.outputs`, `inputs.version`, `item`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Read {
+    pub name: Name,
+    pub fields: Vec<String>,
+}
+
+impl Name {
+    fn parse(text: &str) -> Option<Self> {
+        let mut names = NAMES.iter();
+        names.find(|(name, _)| *name == text).map(|(_, name)| *name)
+    }
+
+    pub fn text(self) -> &'static str {
+        let mut names = NAMES.iter();
+        names
+            .find(|(_, name)| *name == self)
+            .map_or("glob", |(text, _)| text)
+    }
+
+    /// How many of the fields that follow it belong to the read.
+    fn depth(self) -> usize {
+        match self {
+            Self::Steps => 2,
+            Self::Inputs | Self::Env | Self::Secrets | Self::Run | Self::Process => 1,
+            Self::Error | Self::Result | Self::Previous => 1,
+            _ => 0,
+        }
+    }
+}
+
+impl Read {
+    pub fn field(&self, position: usize) -> Option<&str> {
+        self.fields.get(position).map(String::as_str)
+    }
+
+    /// Whether it may give another value when nothing in the run has changed.
+    pub fn is_ambient(&self) -> bool {
+        matches!(self.name, Name::Env | Name::Dir)
+    }
+}
+
+/// The variable that stands for the read at this position.
+pub fn variable(position: usize) -> String {
+    format!("@{position}")
+}
+
+/// Replaces each read in the tree by a variable, and lists them.
+pub fn extract(tree: &mut IdedExpr) -> Result<Vec<Read>, Mistake> {
+    let mut finder = Finder::default();
+    finder.visit(tree)?;
+    Ok(finder.reads)
+}
+
+#[derive(Default)]
+struct Finder {
+    reads: Vec<Read>,
+    /// The variables of the macros around the node in hand.
+    local: Vec<String>,
+}
+
+impl Finder {
+    fn visit(&mut self, node: &mut IdedExpr) -> Result<(), Mistake> {
+        if let Some(read) = self.as_read(node) {
+            node.expr = self.bind(read);
+            return Ok(());
+        }
+        match &mut node.expr {
+            Expr::Ident(name) if self.local.contains(name) || TYPES.contains(&&**name) => {}
+            Expr::Ident(name) => {
+                let help = suggestion(name, NAMES.map(|(name, _)| name));
+                let help = format!("{help} (text needs quotes: '{name}')");
+                return Err(Mistake::new(format!("unknown name `{name}`"), help));
+            }
+            Expr::Select(select) => self.visit(&mut select.operand)?,
+            Expr::Call(call) => {
+                let namespaced = call.target.as_ref().is_some_and(|target| {
+                    matches!(&target.expr, Expr::Ident(space)
+                        if ENV.function(&format!("{space}.{}", call.func_name)).is_some())
+                });
+                if !namespaced {
+                    check_function(&call.func_name)?;
+                    call.target
+                        .iter_mut()
+                        .try_for_each(|target| self.visit(target))?;
+                }
+                call.args.iter_mut().try_for_each(|arg| self.visit(arg))?;
+                if call.func_name == "glob" {
+                    let (name, fields) = (Name::Dir, Vec::new());
+                    let expr = self.bind(Read { name, fields });
+                    call.args.push(IdedExpr { id: 0, expr });
+                }
+            }
+            Expr::Comprehension(macro_call) => {
+                self.visit(&mut macro_call.iter_range)?;
+                self.visit(&mut macro_call.accu_init)?;
+                let outer = self.local.len();
+                self.local.push(macro_call.iter_var.clone());
+                self.local.push(macro_call.accu_var.clone());
+                self.local.extend(macro_call.iter_var2.clone());
+                self.visit(&mut macro_call.loop_cond)?;
+                self.visit(&mut macro_call.loop_step)?;
+                self.visit(&mut macro_call.result)?;
+                self.local.truncate(outer);
+            }
+            Expr::List(list) => list
+                .elements
+                .iter_mut()
+                .try_for_each(|item| self.visit(item))?,
+            Expr::Map(map) => {
+                for entry in &mut map.entries {
+                    if let EntryExpr::MapEntry(entry) = &mut entry.expr {
+                        self.visit(&mut entry.key)?;
+                        self.visit(&mut entry.value)?;
+                    }
+                }
+            }
+            Expr::Struct(_) => {
+                return Err(Mistake::new(
+                    "unknown type",
+                    "a map is written {'key': value}",
+                ));
+            }
+            Expr::Literal(_) | Expr::Unspecified => {}
+        }
+        Ok(())
+    }
+
+    fn as_read(&self, node: &IdedExpr) -> Option<Read> {
+        let (operand, field) = match &node.expr {
+            Expr::Ident(name) if !self.local.contains(name) => {
+                let (name, fields) = (Name::parse(name)?, Vec::new());
+                return Some(Read { name, fields });
+            }
+            Expr::Select(select) if !select.test => (&*select.operand, select.field.as_str()),
+            Expr::Call(call) if call.func_name == operators::INDEX => match &call.args[..] {
+                [
+                    operand,
+                    IdedExpr {
+                        expr: Expr::Literal(LiteralValue::String(field)),
+                        ..
+                    },
+                ] => (operand, field.inner()),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let mut read = self.as_read(operand)?;
+        read.fields.push(field.into());
+        (read.fields.len() <= read.name.depth()).then_some(read)
+    }
+
+    fn bind(&mut self, read: Read) -> Expr {
+        let known = self.reads.iter().position(|known| *known == read);
+        Expr::Ident(variable(known.unwrap_or_else(|| {
+            self.reads.push(read);
+            self.reads.len() - 1
+        })))
+    }
+}
+
+fn check_function(name: &str) -> Result<(), Mistake> {
+    let is_operator = !name.starts_with(|c: char| c.is_ascii_alphabetic());
+    let is_optional = matches!(name, "or" | "orValue");
+    if is_operator || is_optional || OWN.contains(&name) || ENV.function(name).is_some() {
+        return Ok(());
+    }
+    let common = [
+        "size",
+        "contains",
+        "startsWith",
+        "endsWith",
+        "matches",
+        "split",
+        "join",
+    ];
+    let help = suggestion(name, OWN.into_iter().chain(common).chain(["int", "string"]));
+    Err(Mistake::new(format!("unknown function `{name}`"), help))
+}
+
+/// The length of the CEL string literal that `text` starts with, or of all of it if that never ends.
+pub fn string_length(text: &str, raw: bool) -> usize {
+    let triple = text
+        .get(..3)
+        .filter(|start| matches!(*start, "'''" | "\"\"\""));
+    let quote = triple.unwrap_or(&text[..1]).as_bytes();
+    let mut at = quote.len();
+    while at < text.len() {
+        if text.as_bytes()[at..].starts_with(quote) {
+            return at + quote.len();
+        }
+        at += if text.as_bytes()[at] == b'\\' && !raw {
+            2
+        } else {
+            1
+        };
+    }
+    text.len()
+}
+
+/// Rewrites `steps.build-app` as `steps["build-app"]`, which CEL would read as a subtraction.
+/// It does the same for inputs that `is_input` knows, and for outputs and headers.
+pub fn quote_hyphens(source: &str, is_input: &dyn Fn(&str) -> bool) -> String {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let (mut done, mut rest) = (String::new(), source);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '\'' | '"' => string_length(rest, done.ends_with(['r', 'R'])),
+            _ if in_word(first) => rest.find(|c| !in_word(c)).unwrap_or(rest.len()),
+            _ => first.len_utf8(),
+        };
+        let is_field = done.ends_with('.');
+        let token;
+        (token, rest) = rest.split_at(length);
+        done += token;
+        let Some(after) = rest.strip_prefix('.') else {
+            continue;
+        };
+        let joined = after
+            .split(|c| !in_word(c) && c != '-')
+            .next()
+            .unwrap_or("");
+        let ends = joined
+            .match_indices('-')
+            .map(|(at, _)| at)
+            .chain([joined.len()]);
+        let mut candidates = ends.map(|end| &joined[..end]).rev();
+        let name = match (token, is_field) {
+            ("steps", false) => Some(joined),
+            ("inputs", false) => candidates.find(|name| is_input(name)),
+            ("outputs" | "headers", true) => candidates.find(|name| !subtracts(name, after)),
+            _ => None,
+        };
+        if let Some(name) = name.filter(|name| !name.is_empty())
+            && !after[name.len()..].starts_with('(')
+        {
+            done += &format!("[\"{name}\"]");
+            rest = &after[name.len()..];
+        }
+    }
+    done
+}
+
+/// Whether a hyphen in `name`, which `text` starts with, reads better as a minus.
+fn subtracts(name: &str, text: &str) -> bool {
+    let goes_on = &text[name.len()..];
+    name.split('-').skip(1).any(|part| {
+        let is_operand =
+            goes_on.starts_with('(') || goes_on.starts_with('.') && Name::parse(part).is_some();
+        part.bytes().all(|byte| byte.is_ascii_digit()) || is_operand
+    })
+}

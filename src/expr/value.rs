@@ -1,0 +1,112 @@
+//! Values on their way into and out of CEL.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use cel::common::value::Val;
+use cel::objects::Key;
+use serde_json::Value;
+
+/// A value in the form that CEL reads. Converting is slow for a large one, so this can be shared.
+#[derive(Clone)]
+pub struct Bound(pub(super) Rc<dyn Val>);
+
+impl From<&Value> for Bound {
+    fn from(value: &Value) -> Self {
+        Self(boxed(value).into())
+    }
+}
+
+/// Converts an element at a time, so that a long list is never held in a third form.
+fn boxed(value: &Value) -> Box<dyn Val> {
+    match value {
+        Value::Array(items) => {
+            let items: Vec<_> = items.iter().map(boxed).collect();
+            Box::new(cel::common::types::CelList::from(items))
+        }
+        _ => to_cel(value)
+            .try_into()
+            .expect("JSON values are CEL values"),
+    }
+}
+
+/// Whole numbers become signed, so that `n + 1` works.
+pub(super) fn to_cel(value: &Value) -> cel::Value {
+    match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => cel::Value::Bool(*flag),
+        Value::Number(number) => match (number.as_i64(), number.as_u64()) {
+            (Some(whole), _) => cel::Value::Int(whole),
+            (_, Some(large)) => cel::Value::UInt(large),
+            _ => cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)),
+        },
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
+        Value::Object(fields) => {
+            let fields = fields
+                .iter()
+                .map(|(key, field)| (key.clone(), to_cel(field)));
+            fields.collect::<HashMap<_, _>>().into()
+        }
+    }
+}
+
+/// CEL's maps have no order, so their keys come out sorted.
+pub(super) fn from_cel(value: &cel::Value) -> Result<Value, String> {
+    Ok(match value {
+        cel::Value::Null => Value::Null,
+        cel::Value::Bool(flag) => (*flag).into(),
+        cel::Value::Int(whole) => (*whole).into(),
+        cel::Value::UInt(whole) => (*whole).into(),
+        cel::Value::Float(number) if number.is_finite() => (*number).into(),
+        cel::Value::Float(number) => return Err(format!("the result is {number}, not a number")),
+        cel::Value::String(text) => text.as_str().into(),
+        cel::Value::Bytes(bytes) => String::from_utf8_lossy(bytes).into(),
+        cel::Value::List(items) => items.iter().map(from_cel).collect::<Result<_, _>>()?,
+        cel::Value::Map(map) => {
+            let mut fields = serde_json::Map::new();
+            for (key, field) in map.map.iter() {
+                let key = match key {
+                    Key::String(text) => text.to_string(),
+                    other => text_of(&from_cel(&other.into())?),
+                };
+                fields.insert(key, from_cel(field)?);
+            }
+            fields.sort_keys();
+            fields.into()
+        }
+        _ => return Err("the result is not text, a number, a boolean, a list or a map".into()),
+    })
+}
+
+/// A value inside longer text: a string as it is, anything else as JSON.
+pub fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+pub fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "text",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "a map",
+    }
+}
+
+/// About how many bytes it takes as JSON.
+pub fn size_of(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(|item| size_of(item) + 1).sum(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| key.len() + size_of(field) + 2)
+            .sum(),
+        _ => 4,
+    }
+}

@@ -1,0 +1,26 @@
+//! The words that every other folder shares: paths, statuses, errors, events.
+
+mod event;
+mod failure;
+mod key;
+pub mod limits;
+mod node;
+mod problem;
+mod run;
+pub mod secret;
+mod status;
+mod time;
+pub mod wording;
+
+pub use event::{Event, Events, Happening, Inbox, Stream};
+pub use failure::{Failure, FailureKind, Reason};
+pub use key::{Key, Segment, Slot};
+pub use node::{Attempt, Ending, Node, NodeKind, Nodes, Payload, Stale, Trace};
+pub use problem::{Problem, ProblemKind};
+pub use run::{Home, Incident, Note, Options, Run};
+pub(crate) use status::named;
+pub use status::{OnFailure, RunStatus, Status};
+pub use time::{Time, parse_duration};
+
+/// Named values, in the order in which they were given.
+pub type Values = serde_json::Map<String, serde_json::Value>;

@@ -1,0 +1,335 @@
+//! Keeps secrets out of output and out of the state.
+//!
+//! Text that is stored is *sealed*: each secret in it is replaced by a reference to its name. A
+//! runner that knows the secrets unseals it for a step; anyone else can only mask it.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::convert::Infallible;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use super::Values;
+
+pub const MASK: &str = "***";
+
+// Unicode sets these two aside for a program's inner use. Where a text has an `OPEN` of its own,
+// it is sealed as a reference to no name, so that no step can forge a reference.
+const OPEN: char = '\u{FDD0}';
+const CLOSE: char = '\u{FDD1}';
+/// Starts a string that stands for a number with a secret in it.
+const NUMBER: &str = "\u{FDD0}#\u{FDD1}";
+
+/// What a value is escaped with inside a URL.
+pub const URL_PIECE: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
+
+#[derive(Default)]
+pub struct Secrets {
+    values: HashMap<String, String>,
+    /// Names and values to look for, in the matcher's order. Outdated values stay.
+    sought: Vec<(String, String)>,
+    matcher: OnceCell<AhoCorasick>,
+}
+
+impl Secrets {
+    /// Learns a value under a name, and looks for it in all text from now on.
+    pub fn add(&mut self, name: &str, value: &str) {
+        // flowrun itself writes values in these forms.
+        let json = Value::from(value).to_string();
+        let forms = [
+            ("", value.to_owned()),
+            ("|json", json[1..json.len() - 1].to_owned()),
+            ("|url", utf8_percent_encode(value, URL_PIECE).to_string()),
+            ("|trimmed", value.trim().to_owned()),
+        ];
+        for (form, text) in forms {
+            let name = format!("{name}{form}");
+            if !text.is_empty() && !self.sought.iter().any(|(_, known)| *known == text) {
+                self.sought.push((name.clone(), text.clone()));
+            }
+            self.values.insert(name, text);
+        }
+        self.matcher.take();
+    }
+
+    /// Learns what a secret step gave, with the parts of it that a later step is likely to pick out.
+    /// A value as short as `1` is left alone: masking it would only garble other text.
+    pub fn learn(&mut self, name: &str, value: &Value) {
+        self.learn_from(4, name, value);
+    }
+
+    fn learn_from(&mut self, shortest: usize, name: &str, value: &Value) {
+        const SHORTEST_PART: usize = 8;
+        match value {
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.learn_from(shortest, &format!("{name}/{index}"), item);
+                }
+            }
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    self.learn_from(shortest, &format!("{name}/{key}"), field);
+                }
+            }
+            Value::Number(number) => self.learn_from(shortest, name, &number.to_string().into()),
+            Value::String(text) if text.len() >= shortest => {
+                self.add(name, text);
+                match serde_json::from_str(text) {
+                    Ok(parts @ (Value::Array(_) | Value::Object(_))) => {
+                        self.learn_from(SHORTEST_PART, name, &parts);
+                    }
+                    _ if text.contains('\n') => {
+                        self.learn_from(SHORTEST_PART, name, &text.lines().collect())
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn matcher(&self) -> Option<&AhoCorasick> {
+        let build = || {
+            let mut builder = AhoCorasick::builder();
+            builder.match_kind(MatchKind::LeftmostLongest);
+            let matcher = builder.build(self.sought.iter().map(|(_, value)| value));
+            matcher.expect("values are far below the matcher's size limit")
+        };
+        (!self.is_empty()).then(|| self.matcher.get_or_init(build))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sought.is_empty()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(String::as_str)
+    }
+
+    pub fn seal<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let escape = |text: &'a str| -> Cow<'a, str> {
+            if text.contains(OPEN) {
+                return text.replace(OPEN, &format!("{OPEN}{CLOSE}")).into();
+            }
+            text.into()
+        };
+        let (mut sealed, mut from) = (String::new(), 0);
+        for found in self.matcher().iter().flat_map(|all| all.find_iter(text)) {
+            let name = &self.sought[found.pattern()].0;
+            sealed += &format!("{}{OPEN}{name}{CLOSE}", escape(&text[from..found.start()]));
+            from = found.end();
+        }
+        if from == 0 {
+            return escape(text);
+        }
+        (sealed + &escape(&text[from..])).into()
+    }
+
+    pub fn seal_value(&self, value: &mut Value) {
+        let Ok(()) = rewrite::<Infallible>(value, &|text| Ok(self.seal(text)), &|leaf| {
+            if leaf.is_number()
+                && !self.is_empty()
+                && let Cow::Owned(sealed) = self.seal(&leaf.to_string())
+            {
+                *leaf = format!("{NUMBER}{sealed}").into();
+            }
+        });
+    }
+
+    pub fn seal_all(&self, values: Values) -> Values {
+        let seal = |(name, mut value): (String, Value)| {
+            self.seal_value(&mut value);
+            (self.seal(&name).into_owned(), value)
+        };
+        values.into_iter().map(seal).collect()
+    }
+
+    /// Text as it may be shown.
+    pub fn hide(&self, text: &str) -> String {
+        mask(&self.seal(text)).into_owned()
+    }
+
+    /// Fails with the name of a secret that is not known.
+    pub fn unseal<'a>(&self, text: &'a str) -> Result<Cow<'a, str>, String> {
+        fill(text, |name| self.get(name).ok_or_else(|| name.to_owned()))
+    }
+
+    pub fn unseal_value(&self, value: &mut Value) -> Result<(), String> {
+        rewrite(value, &|text| self.unseal(text), &|leaf| {
+            if let Some(number) = leaf.as_str().and_then(|text| text.strip_prefix(NUMBER)) {
+                *leaf = serde_json::from_str(number).unwrap_or_else(|_| number.into());
+            }
+        })
+    }
+}
+
+/// Sealed text as it may be shown.
+pub fn mask(text: &str) -> Cow<'_, str> {
+    let text = text.strip_prefix(NUMBER).unwrap_or(text);
+    let Ok(masked) = fill::<Infallible>(text, |_| Ok(MASK));
+    masked
+}
+
+pub fn masked(mut value: Value) -> Value {
+    let Ok(()) = rewrite::<Infallible>(
+        &mut value,
+        &|text| Ok(mask(text).into_owned().into()),
+        &|_| {},
+    );
+    value
+}
+
+/// The names that sealed text refers to.
+pub fn references(text: &str) -> impl Iterator<Item = &str> {
+    let pieces = text.split(OPEN).skip(1);
+    pieces.filter_map(|piece| Some(piece.split_once(CLOSE)?.0))
+}
+
+fn fill<'a, 'b, E>(
+    text: &'a str,
+    value: impl Fn(&str) -> Result<&'b str, E>,
+) -> Result<Cow<'a, str>, E> {
+    let Some((before, rest)) = text.split_once(OPEN) else {
+        return Ok(text.into());
+    };
+    let mut filled = before.to_owned();
+    for piece in rest.split(OPEN) {
+        let (name, after) = piece.split_once(CLOSE).unwrap_or(("", piece));
+        match name {
+            "" => filled.push(OPEN),
+            "#" => filled += NUMBER,
+            name => filled += value(name)?,
+        }
+        filled += after;
+    }
+    Ok(filled.into())
+}
+
+/// Changes every string and key in a value, and then shows each leaf to `after`.
+fn rewrite<E>(
+    value: &mut Value,
+    change: &impl Fn(&str) -> Result<Cow<str>, E>,
+    after: &impl Fn(&mut Value),
+) -> Result<(), E> {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                rewrite(item, change, after)?;
+            }
+        }
+        Value::Object(fields) => {
+            for (key, mut field) in std::mem::take(fields) {
+                rewrite(&mut field, change, after)?;
+                fields.insert(change(&key)?.into_owned(), field);
+            }
+        }
+        leaf => {
+            if let Value::String(text) = leaf
+                && let Cow::Owned(changed) = change(text)?
+            {
+                *text = changed;
+            }
+            after(leaf);
+        }
+    }
+    Ok(())
+}
+
+/// Masks a stream, in which a secret may span two reads.
+#[derive(Default)]
+pub struct Masker {
+    /// The end of what came so far, if it could be the start of a secret.
+    held: Vec<u8>,
+}
+
+impl Masker {
+    /// What can be shown now. With `last`, nothing is held back.
+    pub fn push(&mut self, secrets: &Secrets, chunk: &[u8], last: bool) -> Vec<u8> {
+        let Some(matcher) = secrets.matcher() else {
+            return chunk.to_vec();
+        };
+        let mut text = std::mem::take(&mut self.held);
+        text.extend_from_slice(chunk);
+        let undecided = |from: usize| {
+            let starts = secrets.sought.iter().filter_map(|(_, value)| {
+                let mut starts = from.max((text.len() + 1).saturating_sub(value.len()))..text.len();
+                starts.find(|&start| value.as_bytes().starts_with(&text[start..]))
+            });
+            starts.min().filter(|_| !last).unwrap_or(text.len())
+        };
+        let (mut shown, mut from, mut until) = (Vec::new(), 0, undecided(0));
+        for found in matcher.find_iter(&text) {
+            if found.start() >= until {
+                break;
+            }
+            shown.extend_from_slice(&text[from..found.start()]);
+            shown.extend_from_slice(MASK.as_bytes());
+            from = found.end();
+            if from > until {
+                until = undecided(from);
+            }
+        }
+        self.held = text.split_off(until);
+        if from == 0 {
+            return text;
+        }
+        shown.extend_from_slice(&text[from..]);
+        shown
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn knowing(values: &[String]) -> Secrets {
+        let mut secrets = Secrets::default();
+        for (index, value) in values.iter().enumerate() {
+            secrets.add(&format!("S{index}"), value);
+        }
+        secrets
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_stream_is_masked_alike_however_it_is_cut(
+            values in prop::collection::vec("[ab]{2,5}", 1..4),
+            chunks in prop::collection::vec("[abc]{0,4}", 0..12),
+        ) {
+            let (secrets, mut masker) = (knowing(&values), Masker::default());
+            let mut shown = Vec::new();
+            for chunk in &chunks {
+                shown.extend(masker.push(&secrets, chunk.as_bytes(), false));
+            }
+            shown.extend(masker.push(&secrets, b"", true));
+            let whole = chunks.concat();
+            prop_assert_eq!(String::from_utf8(shown).unwrap(), mask(&secrets.seal(&whole)).into_owned());
+        }
+
+        #[test]
+        fn sealing_changes_no_value(
+            values in prop::collection::vec("[ab1]{1,3}", 0..3),
+            text in "(a|b|1|\u{FDD0}|\u{FDD1}|S0){0,10}",
+            number in 0..2000,
+        ) {
+            let secrets = knowing(&values);
+            let original = serde_json::json!({ &text: [&text, number] });
+            let mut value = original.clone();
+            secrets.seal_value(&mut value);
+            secrets.unseal_value(&mut value).unwrap();
+            prop_assert_eq!(value, original);
+        }
+    }
+}
