@@ -1,0 +1,259 @@
+//! What a step does.
+
+use indexmap::IndexMap;
+
+use super::Builder;
+use super::values::Keys;
+use crate::definition::yaml::{Data, Yaml};
+use crate::definition::{
+    Action, Body, Command, Http, InputType, Process, Program, Traced, keys, setting,
+};
+use crate::expr::{Dynamic, Mistake, Piece, Script, Template};
+use crate::record::Slot;
+
+impl Builder<'_, '_> {
+    pub(super) fn action(&mut self, keys: Keys, verb: &str) -> Option<Action> {
+        match verb {
+            "run" => self
+                .program(keys)
+                .map(|program| Action::Run(Box::new(program))),
+            "call" => self.get(keys, verb, |this, yaml| this.call(yaml, keys)),
+            "set" => self.get(keys, verb, Self::fields).map(Action::Set),
+            "fail" => self.get(keys, verb, Self::template).map(Action::Fail),
+            "cancel" => self.get(keys, verb, Self::template).map(Action::Cancel),
+            "sleep" => self
+                .setting(keys, verb, setting::DURATION)
+                .map(Action::Sleep),
+            "http" => self
+                .get(keys, verb, Self::http)
+                .map(|http| Action::Http(Box::new(http))),
+            "wait_for" => self.get(keys, verb, |this, yaml| {
+                this.waits = true;
+                this.fixed(yaml)
+                    .inspect(|name| this.check_name(yaml.at, name))
+                    .map(Action::WaitFor)
+            }),
+            _ => {
+                let block = self.block(&keys.entry(verb)?.value, Slot::Body, verb == "parallel");
+                let outputs = self.at_site(
+                    |site| site.after_body = true,
+                    |this| this.get(keys, "outputs", Self::fields),
+                );
+                Some(Action::Block {
+                    block: block?,
+                    outputs: outputs.unwrap_or_default(),
+                })
+            }
+        }
+    }
+
+    fn program(&mut self, keys: Keys) -> Option<Program> {
+        let yaml = &keys.entry("run")?.value;
+        if !keys.has("working_dir") {
+            self.print.join(&self.defaults.working_dir.print);
+        }
+        let command = match &yaml.data {
+            Data::List(words) => {
+                if words.is_empty() {
+                    self.report(yaml.at, "`run` is an empty list", "name a program");
+                }
+                if let Some(entry) = keys.entry("shell") {
+                    self.report(
+                        entry.at,
+                        "`run` is a list, which starts with no shell",
+                        "remove `shell`, or write a script",
+                    );
+                }
+                self.get(keys, "run", Self::templates).map(Command::Words)
+            }
+            _ => self.script(yaml, keys),
+        };
+        let interactive = self.untraced(|this| this.get(keys, "interactive", Self::flag));
+        let code = |text: &str| {
+            text.parse::<u8>()
+                .map(i32::from)
+                .map_err(|_| format!("`{text}` is not an exit code, from 0 to 255"))
+        };
+        let ok_exit_codes = self.get(keys, "ok_exit_codes", |this, yaml| {
+            this.list(yaml, |this, yaml| this.parsed(yaml, code))
+        });
+        Some(Program {
+            stdin: self.get(keys, "stdin", |this, yaml| match yaml.text() {
+                Some(_) => this.template(yaml).map(Dynamic::Text),
+                None => this.dynamic(yaml),
+            }),
+            // Where a step runs is not what it does: more memory is the usual fix before a restart.
+            launcher: self.untraced(|this| this.get(keys, "launcher", Self::templates)),
+            ok_exit_codes: ok_exit_codes.unwrap_or(vec![0]),
+            interactive: interactive.unwrap_or(false),
+            command: command?,
+        })
+    }
+
+    fn script(&mut self, yaml: &Yaml, keys: Keys) -> Option<Command> {
+        let source = self.scalar(yaml)?;
+        if source.trim().is_empty() {
+            self.report(
+                yaml.at,
+                "`run` is empty",
+                "write a command; quote one that starts with `#`, `&` or `!`",
+            );
+        }
+        let own = self.untraced(|this| this.get(keys, "shell", Self::shell));
+        let Some(shell) = own.or(self.defaults.shell.value.clone()) else {
+            let script = Script::parse(source, &mut |source| self.expression(yaml.at, source));
+            let script = script
+                .map_err(|mistakes| {
+                    self.mistakes
+                        .extend(mistakes.into_iter().map(|mistake| (yaml.at, mistake)))
+                })
+                .ok()?;
+            self.print.take_in(&script.essence);
+            return Some(Command::Script(script));
+        };
+        self.print.take_in((&shell, source));
+        let mut words: Vec<_> = shell
+            .into_iter()
+            .map(|word| Template(vec![Piece::Text(word)]))
+            .collect();
+        let pieces = self
+            .pieces(yaml)?
+            .into_iter()
+            .filter_map(|piece| match piece {
+                Piece::Text(text) => Some(Piece::Text(text)),
+                Piece::Value(source) => {
+                    let message = "a value cannot be kept as data in a script for another `shell`";
+                    let help = "pass it in `env`, and read the variable in the script";
+                    self.mistakes
+                        .push((yaml.at, Mistake::new(message, help).near(source.trim())));
+                    None
+                }
+            });
+        words.push(Template(pieces.collect()));
+        Some(Command::Words(words))
+    }
+
+    pub(super) fn shell(&mut self, yaml: &Yaml) -> Option<Vec<String>> {
+        if !matches!(&yaml.data, Data::List(words) if !words.is_empty()) {
+            let help = "write a list that the script is added to, such as [python3, -c]";
+            self.report(yaml.at, "`shell` is a program and its arguments", help);
+            return None;
+        }
+        self.list(yaml, Self::fixed)
+    }
+
+    fn call(&mut self, yaml: &Yaml, keys: Keys) -> Option<Action> {
+        let target = self.fixed(yaml)?;
+        let child = self
+            .loader
+            .call(self.file, &target, self.outer_depth + self.site.depth);
+        let child = child
+            .map_err(|mistake| self.mistakes.push((yaml.at, mistake)))
+            .ok()
+            .flatten();
+        let with = keys
+            .entry("with")
+            .and_then(|entry| self.with(&entry.value, child.as_deref()));
+        let (child, with) = (child?, with.unwrap_or_default());
+        self.reach(yaml.at, self.site.depth + child.depth)?;
+        self.waits |= child.waits;
+        if child.waits && self.site.in_finally {
+            let message = format!("`wait_for` cannot stand in a `finally`, and {target} has one");
+            self.report(
+                yaml.at,
+                message,
+                "clean-up must be able to finish at once; move the wait out",
+            );
+        }
+        let given = keys
+            .entry("with")
+            .map(|entry| entry.value.value())
+            .unwrap_or_default();
+        for (name, input) in &child.inputs {
+            if input.default.is_none() && given.get(name).is_none() {
+                let message = format!("missing input `{name}`, which {target} requires");
+                self.report(yaml.at, message, format!("add `with: {{{name}: …}}`"));
+            }
+        }
+        Some(Action::Call { child, with })
+    }
+
+    fn with(
+        &mut self,
+        yaml: &Yaml,
+        child: Option<&Process>,
+    ) -> Option<IndexMap<String, Traced<Dynamic>>> {
+        let with = self.named(yaml, |this, entry| {
+            let (name, yaml) = (&entry.key, &entry.value);
+            let input = child.and_then(|child| child.inputs.get(name));
+            if let (Some(child), None) = (child, input) {
+                let help = this.suggest(name, child.inputs.keys().map(String::as_str));
+                this.report(
+                    entry.at,
+                    format!("unknown input `{name}` for {}", child.file),
+                    help,
+                );
+            }
+            let given = this.traced(|this| {
+                this.print.take_in(yaml);
+                this.given(yaml, input.map_or(InputType::String, |input| input.kind))
+            });
+            let given = given.transpose()?;
+            if let Some(input) = input {
+                this.check_given(yaml, name, input, &given.value);
+            }
+            Some(given)
+        });
+        Some(with?.into_iter().collect())
+    }
+
+    fn http(&mut self, yaml: &Yaml) -> Option<Http> {
+        let keys = self.keys(yaml, keys::HTTP)?;
+        self.require(yaml, keys, "url", "https://…");
+        if let Some(entry) = keys.entry("body").filter(|_| keys.has("json")) {
+            self.report(
+                entry.at,
+                "`json` and `body` cannot both be given",
+                "keep one",
+            );
+        }
+        let status = |text: &str| {
+            let status = text
+                .parse()
+                .ok()
+                .filter(|status| (100..600).contains(status));
+            status.ok_or_else(|| format!("`{text}` is not a status, from 100 to 599"))
+        };
+        let json = self.get(keys, "json", Self::dynamic).map(Body::Json);
+        Some(Http {
+            method: self.get(keys, "method", Self::template),
+            query: self.get(keys, "query", Self::fields).unwrap_or_default(),
+            headers: self.get(keys, "headers", Self::texts).unwrap_or_default(),
+            body: self
+                .get(keys, "body", Self::template)
+                .map(Body::Text)
+                .or(json),
+            ok_status: self.get(keys, "ok_status", |this, yaml| {
+                this.list(yaml, |this, yaml| this.parsed(yaml, status))
+            }),
+            url: self.get(keys, "url", Self::url)?,
+        })
+    }
+
+    fn url(&mut self, yaml: &Yaml) -> Option<Template> {
+        let url = self.template(yaml)?;
+        let is_web = |start: &str| start.to_lowercase().starts_with("http");
+        if !url
+            .0
+            .first()
+            .is_some_and(|piece| !matches!(piece, Piece::Text(start) if !is_web(start)))
+        {
+            self.report(
+                yaml.at,
+                "this is not a web address",
+                "start it with https:// or http://",
+            );
+        }
+        Some(url)
+    }
+}

@@ -1,0 +1,109 @@
+//! Turns one file's YAML into a process. It goes on after a mistake, so that all are told at once.
+
+mod actions;
+mod blocks;
+mod process;
+mod reads;
+mod steps;
+mod values;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+pub(super) use process::process;
+
+use super::load::Loader;
+use super::place::Places;
+use super::yaml::Mistakes;
+use super::{Defaults, Order, Print, Traced, diagnostic};
+use crate::expr::{Mistake, Name};
+use crate::record::{NodeKind, Slot};
+
+struct Builder<'a, 'files> {
+    loader: &'a mut Loader<'files>,
+    file: &'a str,
+    mistakes: &'a mut Mistakes,
+    inputs: Vec<String>,
+    secrets: Vec<String>,
+    defaults: Defaults,
+    places: Places,
+    /// By place: the kind of its node, and of its action.
+    kinds: Vec<(NodeKind, NodeKind)>,
+    /// By the place and slot that own the block.
+    orders: HashMap<(Option<usize>, Slot), Rc<Order>>,
+    /// Checked once every step of the file is known.
+    mentions: Vec<reads::Mention>,
+    stdout_read: HashSet<String>,
+    read_from_outside: HashSet<String>,
+    site: Site,
+    /// Of what is being built, while something traces it.
+    print: Print,
+    /// The levels above this file, and the most that it adds.
+    outer_depth: usize,
+    depth: usize,
+    waits: bool,
+}
+
+/// Where the key in hand stands, which decides what it may read and hold.
+#[derive(Clone, Default)]
+struct Site {
+    step: Option<usize>,
+    /// Whether the steps inside that step, or the process's steps, have ended by then.
+    after_body: bool,
+    /// The names that exist only in some places, and do here.
+    names: Vec<Name>,
+    depth: usize,
+    in_handler: bool,
+    in_finally: bool,
+}
+
+impl Builder<'_, '_> {
+    fn report(&mut self, at: usize, message: impl Into<String>, help: impl Into<String>) {
+        self.mistakes.push((at, Mistake::new(message, help)));
+    }
+
+    /// Finding the nearest of many names is slow, so it stops once nobody would read the answer.
+    fn suggest<'n>(&self, given: &str, names: impl IntoIterator<Item = &'n str>) -> String {
+        if self.mistakes.len() >= diagnostic::MOST {
+            return String::new();
+        }
+        crate::record::wording::suggestion(given, names)
+    }
+
+    /// Builds something at a site that differs from the present one.
+    fn at_site<T>(
+        &mut self,
+        change: impl FnOnce(&mut Site),
+        build: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.site.clone();
+        change(&mut self.site);
+        let built = build(self);
+        self.site = outer;
+        built
+    }
+
+    fn knowing<T>(&mut self, names: &[Name], build: impl FnOnce(&mut Self) -> T) -> T {
+        self.at_site(|site| site.names.extend(names), build)
+    }
+
+    /// Builds something, and takes its fingerprint: of each key that it gets and each name it reads.
+    fn traced<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> Traced<T> {
+        let outer = std::mem::take(&mut self.print);
+        let value = build(self);
+        let print = std::mem::replace(&mut self.print, outer);
+        Traced { value, print }
+    }
+
+    /// Builds something that does not count toward the fingerprint around it.
+    fn untraced<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        self.traced(build).value
+    }
+}
+
+impl<T> Traced<Option<T>> {
+    fn transpose(self) -> Option<Traced<T>> {
+        let print = self.print;
+        self.value.map(|value| Traced { value, print })
+    }
+}

@@ -1,0 +1,23 @@
+//! From YAML to a checked model. Whatever can be known to be wrong is found here, before a run.
+
+mod build;
+mod diagnostic;
+mod input;
+mod keys;
+mod load;
+mod model;
+mod order;
+mod place;
+mod print;
+mod schema;
+mod setting;
+mod yaml;
+
+pub use diagnostic::Invalid;
+pub use input::{Input, InputType};
+pub use load::{Bundle, Definition, PIPED, read_values};
+pub use model::*;
+pub use order::Order;
+pub use print::{Print, Traced};
+pub use schema::schema;
+pub use setting::Setting;

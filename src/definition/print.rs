@@ -1,0 +1,53 @@
+//! Fingerprints, by which a restart tells whether an edit or an input changes what a step does.
+//! They are compared within one process and never stored.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::yaml::{Data, Yaml};
+use crate::expr::Read;
+
+#[derive(Clone, Debug, Default)]
+pub struct Print {
+    /// Of the text. Comments, layout and the order of keys do not show in it.
+    pub digest: u64,
+    pub reads: Vec<Read>,
+}
+
+#[derive(Debug, Default)]
+pub struct Traced<T> {
+    pub value: T,
+    pub print: Print,
+}
+
+impl Print {
+    pub(super) fn take_in(&mut self, part: impl Hash) {
+        self.digest = self.digest.wrapping_add(digest(part));
+    }
+
+    pub(super) fn join(&mut self, other: &Self) {
+        self.digest = self.digest.wrapping_add(other.digest);
+        self.reads.extend_from_slice(&other.reads);
+    }
+}
+
+fn digest(part: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    part.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Hash for Yaml {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match &self.data {
+            Data::Text(text) => text.hash(state),
+            Data::Plain(_) => self.value().to_string().hash(state),
+            Data::List(items) => items.hash(state),
+            Data::Map(entries) => {
+                let digests = entries
+                    .iter()
+                    .map(|entry| digest((&entry.key, &entry.value)));
+                digests.fold(0, u64::wrapping_add).hash(state);
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Words for YAML's traps, in place of the parser's own.
+
+use super::Entry;
+use crate::expr::Mistake;
+use crate::record::limits;
+
+pub fn tag(tag: &str) -> Mistake {
+    let message = format!("YAML reads `{tag}` as a tag, and process files have none");
+    Mistake::new(
+        message,
+        "quote the whole value, as in `run: '! grep x file'`",
+    )
+    .near(tag)
+}
+
+pub fn second_document() -> Mistake {
+    Mistake::new(
+        "this is a second YAML document",
+        "a file holds one process: remove the `---`, or move this to a file of its own",
+    )
+}
+
+/// The parser acts on a standard tag such as `!!str` without showing it, so look for it in the text.
+pub fn tag_before(source: &str, at: usize) -> Option<(usize, Mistake)> {
+    let before = source
+        .get(..at)?
+        .trim_end_matches(['\'', '"'])
+        .strip_suffix(' ')?;
+    let word = before.rsplit([' ', '\n', '[', '{', ',']).next()?;
+    word.starts_with("!!")
+        .then(|| (before.len() - word.len(), tag(word)))
+}
+
+pub fn tag_after_key(source: &str, entry: &Entry) -> Option<(usize, Mistake)> {
+    let after = source
+        .get(entry.at..)?
+        .strip_prefix(&entry.key)?
+        .strip_prefix(": ")?;
+    let word = after
+        .starts_with("!!")
+        .then(|| after.split_whitespace().next())??;
+    Some((entry.at, tag(word)))
+}
+
+pub fn explain(source: &str, error: &serde_yaml::Error) -> (usize, Mistake) {
+    let said = error.to_string();
+    let at = error.location().map_or(0, |place| place.index());
+    let at = source.floor_char_boundary(at);
+    for (sign, limit) in [
+        (limits::NODES.to_string(), limits::NODES),
+        (limits::EXPANDED.to_string(), limits::EXPANDED),
+        ("repetition limit".into(), limits::NODES),
+        ("recursion limit".into(), limits::DEPTH),
+    ] {
+        if said.contains(&sign) {
+            let help = "split it into files that call one another, or give large data as an input";
+            return (at, Mistake::new(format!("this file is past {limit}"), help));
+        }
+    }
+    let start = source[..at].rfind('\n').map_or(0, |end| end + 1);
+    let line = source[start..].lines().next().unwrap_or("");
+    let indent = &line[..line.len() - line.trim_start().len()];
+    let what = said.split(" at line ").next().unwrap_or(&said);
+    let help = if indent.contains('\t') || what.contains("tab character") {
+        "YAML is indented with spaces, and this line has a tab"
+    } else if source[..start + line.len()].contains('\u{a0}') {
+        "the file has a no-break space (U+00A0), as text copied from a page does; use plain spaces"
+    } else if what.contains("expected a plain key") {
+        "write an expression as `${{ … }}`, and quote a value that starts with `{`"
+    } else if what.contains("unknown anchor") || what.contains("alphabetic or numeric") {
+        "define the anchor above its use, or quote a value that starts with `*` or `&`"
+    } else if line.contains("${{") && said.contains("flow") {
+        "inside [ ] or { }, quote a value that holds an expression: [a, \"${{ b }}\"]"
+    } else if what.contains("mapping values are not allowed") {
+        "if this value holds `: `, quote all of it or write it under `|`; otherwise check the indentation"
+    } else if what.contains("unknown escape") {
+        "in double quotes a backslash starts an escape; use single quotes, or write the value under `|`"
+    } else {
+        "check the indentation and the quotes, here and above; quote a value that starts with a \
+         symbol or a quote, or write it under `|`"
+    };
+    // The parser names the construct that it was in, whose start is often the real mistake.
+    let what = match said.split_once(", while ") {
+        Some((_, within)) if within.contains(" at line ") => format!("{what}, while {within}"),
+        _ => what
+            .rsplit_once(": invalid type")
+            .map_or(what, |_| "a key is not plain text")
+            .into(),
+    };
+    (at, Mistake::new(format!("invalid YAML: {what}"), help))
+}
