@@ -1,0 +1,117 @@
+//! Builds a request in which every value stays where it was put.
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, Url};
+use serde_json::Value;
+
+use crate::definition::{Body, Http};
+use crate::expr::{Dynamic, Piece, Scope, Template, text_of};
+use crate::record::Failure;
+use crate::record::secret::URL_PIECE;
+
+/// A value that starts a longer address brings its scheme, host and path, but no parameters.
+const BASE: &AsciiSet = &CONTROLS.add(b'?').add(b'#');
+const HOST: &AsciiSet = &URL_PIECE.remove(b':').remove(b'[').remove(b']');
+
+pub struct Request {
+    pub(super) method: Method,
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Option<String>,
+    pub(super) ok_status: Option<Vec<i32>>,
+}
+
+impl Request {
+    pub fn new(http: &Http, scope: &dyn Scope, idempotency_key: &str) -> Result<Self, Failure> {
+        let mut url = address(&http.url, scope)?;
+        for (name, value) in Dynamic::values(&http.query, scope)? {
+            let values = value
+                .as_array()
+                .map_or(std::slice::from_ref(&value), Vec::as_slice);
+            for value in values.iter().filter(|value| !Value::is_null(value)) {
+                url.query_pairs_mut().append_pair(&name, &text_of(value));
+            }
+        }
+        let mut headers = HeaderMap::new();
+        let mut set = |name: &str, value: &str| {
+            let wrong = |what| Failure::expression(format!("the header `{name}` has {what}"));
+            let name = HeaderName::try_from(name).map_err(|_| wrong("an invalid name"))?;
+            let value = HeaderValue::try_from(value)
+                .map_err(|_| wrong("a line break or control character in its value"))?;
+            headers.insert(name, value);
+            Ok::<_, Failure>(())
+        };
+        set("idempotency-key", idempotency_key)?;
+        let body = match &http.body {
+            Some(Body::Json(json)) => {
+                set(CONTENT_TYPE.as_str(), "application/json")?;
+                Some(json.value(scope)?.to_string())
+            }
+            Some(Body::Text(text)) => Some(text.text(scope)?),
+            None => None,
+        };
+        for (name, value) in &http.headers {
+            set(name, &value.text(scope)?)?;
+        }
+        let method = match &http.method {
+            Some(method) => {
+                let method = method.text(scope)?;
+                let wrong = |_| Failure::expression(format!("`{method}` is not an HTTP method"));
+                method.to_uppercase().parse().map_err(wrong)?
+            }
+            None if body.is_some() => Method::POST,
+            None => Method::GET,
+        };
+        // Without a length, many servers refuse a POST that has no body.
+        if body.as_ref().is_none_or(String::is_empty)
+            && matches!(method, Method::POST | Method::PUT | Method::PATCH)
+        {
+            set("content-length", "0")?;
+        }
+        let ok_status = http.ok_status.clone();
+        Ok(Self {
+            method,
+            url,
+            headers,
+            body,
+            ok_status,
+        })
+    }
+}
+
+fn address(template: &Template, scope: &dyn Scope) -> Result<Url, Failure> {
+    let mut text = String::new();
+    for piece in &template.0 {
+        let expression = match piece {
+            Piece::Text(literal) => {
+                text += literal;
+                continue;
+            }
+            Piece::Value(expression) => expression,
+        };
+        let value = text_of(&expression.eval(scope)?);
+        let after_scheme = text.split_once("://").map_or("", |(_, rest)| rest);
+        let escaped = match () {
+            () if template.sole().is_some() => CONTROLS,
+            () if text.is_empty() => BASE,
+            () if !after_scheme.contains(['/', '?', '#']) => HOST,
+            () if !text.contains('?') && matches!(&*value, "." | "..") => {
+                return Err(Failure::expression(format!(
+                    "`{}` is `{value}`, which would change the address's path",
+                    expression.source()
+                )));
+            }
+            () => URL_PIECE,
+        };
+        text.extend(utf8_percent_encode(&value, escaped));
+    }
+    let wrong = |why: &dyn std::fmt::Display| {
+        Failure::expression(format!("`{text}` is not a web address: {why}"))
+    };
+    match Url::parse(text.trim()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        Ok(_) => Err(wrong(&"it must start with https:// or http://")),
+        Err(why) => Err(wrong(&why)),
+    }
+}

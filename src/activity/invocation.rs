@@ -1,0 +1,217 @@
+//! Starts a step's program: directly where that means the same, and otherwise through the shell.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::LazyLock;
+
+use nix::errno::Errno;
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use tokio::process::{Child, Command};
+
+use super::program::Pipe;
+use super::{Files, Running};
+use crate::record::{Failure, FailureKind, limits};
+
+pub enum Line<'a> {
+    /// `words` are its arguments if it is one plain command.
+    Script {
+        text: &'a str,
+        words: Option<Vec<String>>,
+    },
+    Words(Vec<String>),
+}
+
+pub struct Invocation<'a> {
+    pub line: Line<'a>,
+    pub launcher: Vec<String>,
+    /// On top of the runner's own. Later ones win, and one with no value is unset.
+    pub env: Vec<(&'a str, Option<OsString>)>,
+    pub dir: PathBuf,
+    pub stdin: Option<String>,
+    pub interactive: bool,
+}
+
+static SHELL: LazyLock<PathBuf> = LazyLock::new(|| {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    find("bash", &path, "/".as_ref()).unwrap_or("/bin/sh".into())
+});
+
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// Whether a variable can give a plain command another meaning in bash.
+fn steers_bash(name: &OsStr) -> bool {
+    name == "BASH_ENV" || name == "SHELLOPTS" || name.as_encoded_bytes().starts_with(b"BASH_FUNC_")
+}
+
+static RUNNER_STEERS_BASH: LazyLock<bool> =
+    LazyLock::new(|| std::env::vars_os().any(|(name, _)| steers_bash(&name)));
+
+/// Looks a program up ourselves, since leaving it to the library would force a slow `fork`.
+fn find(program: &str, path: &OsStr, dir: &Path) -> Option<PathBuf> {
+    if program.contains('/') {
+        return Some(program.into());
+    }
+    let is_program = |file: &PathBuf| {
+        file.metadata()
+            .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    };
+    let folders = std::env::split_paths(path)
+        .chain(std::env::split_paths(SYSTEM_PATH).filter(|_| path.is_empty() || program == "bash"));
+    folders
+        .map(|folder| dir.join(folder).join(program))
+        .find(is_program)
+}
+
+fn cannot_start(why: String) -> Failure {
+    Failure::new(FailureKind::Spawn, why)
+}
+
+fn too_large(what: &str) -> Failure {
+    Failure::limit(format!(
+        "{what}; pass large values by `stdin`, or in a file"
+    ))
+}
+
+impl Invocation<'_> {
+    pub fn spawn(mut self, files: &Files) -> Result<Running, Failure> {
+        let missing = |error| {
+            cannot_start(format!(
+                "cannot enter the working directory {}: {error}",
+                self.dir.display()
+            ))
+        };
+        self.dir = self.dir.canonicalize().map_err(missing)?;
+        self.check_values()?;
+        let in_shell = |text: &str| {
+            let mut words = vec![SHELL.to_string_lossy().into_owned()];
+            words.extend(["-e", "-o", "pipefail"].map(String::from));
+            if text.len() <= limits::ARGUMENT.most {
+                words.extend(["-c", "--", text].map(String::from));
+            } else {
+                let script = files.output.with_extension("script");
+                std::fs::write(&script, text).map_err(|error| {
+                    cannot_start(format!("cannot write the script to a file: {error}"))
+                })?;
+                words.push(script.to_string_lossy().into_owned());
+            }
+            Ok(words)
+        };
+        let words = match &self.line {
+            Line::Words(words) => words.clone(),
+            Line::Script { text, words } => {
+                // If it cannot be started, the shell knows what that means: 126, 127, or a script with no `#!`.
+                let plain = words.as_ref().filter(|_| self.may_skip_shell());
+                if let Some(running) = plain.and_then(|words| self.start(words).ok()) {
+                    return Ok(running);
+                }
+                in_shell(text)?
+            }
+        };
+        // `srun` takes a lone `:` for the start of a second job, even after `--`.
+        let words = match shlex::try_join(words.iter().map(String::as_str)) {
+            Ok(line) if !self.launcher.is_empty() && words.iter().any(|word| word == ":") => {
+                vec!["sh".into(), "-c".into(), format!("exec {line}")]
+            }
+            _ => words,
+        };
+        let words = [self.launcher.clone(), words].concat();
+        self.start(&words)
+            .map_err(|error| explain(&words[0], &error))
+    }
+
+    /// Behind a launcher the shell stays, so that no value is on the launcher's command line.
+    fn may_skip_shell(&self) -> bool {
+        let steered =
+            *RUNNER_STEERS_BASH || self.env.iter().any(|(name, _)| steers_bash(name.as_ref()));
+        self.launcher.is_empty() && !steered
+    }
+
+    fn check_values(&self) -> Result<(), Failure> {
+        let words = match &self.line {
+            Line::Words(words) => &words[..],
+            Line::Script { .. } => &[],
+        };
+        let words = words
+            .iter()
+            .chain(&self.launcher)
+            .map(|word| (0, word.as_bytes()));
+        let variables = self
+            .env
+            .iter()
+            .filter_map(|(name, value)| Some((name.len() + 1, value.as_ref()?.as_encoded_bytes())));
+        for (extra, value) in words.chain(variables) {
+            if extra + value.len() > limits::ARGUMENT.most {
+                return Err(too_large(&format!(
+                    "a value of {} bytes is past {}",
+                    value.len(),
+                    limits::ARGUMENT
+                )));
+            }
+            if value.contains(&0) {
+                return Err(cannot_start("a value holds a NUL byte, which no argument or variable can; pass it by `stdin`".into()));
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&self, words: &[String]) -> io::Result<Running> {
+        let own_path = self.env.iter().rev().find(|(name, _)| *name == "PATH");
+        let path = own_path.map_or_else(|| std::env::var_os("PATH"), |(_, path)| path.clone());
+        let program = find(&words[0], &path.unwrap_or_default(), &self.dir).ok_or(Errno::ENOENT)?;
+        let mut command = Command::new(program);
+        command
+            .arg0(&words[0])
+            .args(&words[1..])
+            .current_dir(&self.dir)
+            .env("PWD", &self.dir);
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
+        let pipes = [Pipe::new(stdout)?, Pipe::new(stderr)?];
+        let child: Child = command
+            .stdin(self.input()?)
+            .stdout(out)
+            .stderr(err)
+            .process_group(0)
+            .spawn()?;
+        Ok(Running::new(child, pipes))
+    }
+
+    /// A file in memory, so that there is no pipe to feed and nothing on the disk.
+    fn input(&self) -> io::Result<Stdio> {
+        let Some(text) = &self.stdin else {
+            return Ok(if self.interactive {
+                Stdio::inherit()
+            } else {
+                Stdio::null()
+            });
+        };
+        let mut file = File::from(memfd_create("stdin", MFdFlags::MFD_CLOEXEC)?);
+        file.write_all(text.as_bytes())?;
+        file.rewind()?;
+        Ok(file.into())
+    }
+}
+
+fn explain(program: &str, error: &io::Error) -> Failure {
+    let why = match error.raw_os_error().map(Errno::from_raw) {
+        Some(Errno::E2BIG) => {
+            return too_large("the arguments and environment together are past the system's limit");
+        }
+        Some(Errno::ENOENT) => {
+            "there is no such program (a `run` list is a program and its arguments, one to an item)"
+                .into()
+        }
+        Some(Errno::ENOEXEC) => "it is not a program; a script needs a `#!` line".into(),
+        _ => error.to_string(),
+    };
+    cannot_start(format!("cannot start `{program}`: {why}"))
+}

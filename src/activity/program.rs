@@ -1,0 +1,262 @@
+//! Watches over a running program until it and, if it is stopped, its whole group have ended.
+
+use std::fs::File;
+use std::io::{self, PipeReader};
+use std::os::unix::process::ExitStatusExt;
+use std::pin::pin;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
+use tokio::net::unix::pipe::Receiver;
+use tokio::process::{Child, Command};
+use tokio::time::{Instant, sleep_until};
+
+use super::{Capture, Terminal, group, slurm};
+use crate::record::{Events, Failure, FailureKind, Stream};
+
+/// How long output may trail the exit, as from `> >(tee log)`. A program left in the background
+/// holds the pipes open for ever, so their end cannot be waited for.
+const LINGER: Duration = Duration::from_millis(100);
+/// More than a pipe holds, so that all that was written before the exit is read, however late.
+const DRAINED: usize = 2 * 1024 * 1024;
+const CHUNK: usize = 256 * 1024;
+
+pub enum Exit {
+    Status(ExitStatus),
+    /// We ended it, so its exit code means nothing.
+    Stopped,
+    /// It tried to use a terminal that it had not been lent.
+    WantedTerminal,
+}
+
+/// When and how to end a program early.
+pub struct Stopping<'a> {
+    /// Resolves to the signal to send.
+    pub asked: LocalBoxFuture<'a, Signal>,
+    /// Resolves if the grace period is to be cut short.
+    pub hurry: LocalBoxFuture<'a, ()>,
+    pub grace: Duration,
+    pub job: Option<&'a str>,
+}
+
+pub(super) struct Pipe(Option<Receiver>);
+
+pub struct Running {
+    child: Child,
+    pub group: Pid,
+    pipes: [Pipe; 2],
+}
+
+thread_local! {
+    static BUFFER: std::cell::RefCell<Vec<u8>> = vec![0; CHUNK].into();
+}
+
+impl Pipe {
+    pub fn new(reader: PipeReader) -> io::Result<Self> {
+        fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        Ok(Self(Some(Receiver::from_owned_fd_unchecked(
+            reader.into(),
+        )?)))
+    }
+
+    /// Reads once, without waiting, and tells how much came.
+    fn read(&mut self, stream: Stream, capture: &mut Capture) -> usize {
+        let Some(pipe) = &self.0 else { return 0 };
+        let size = BUFFER.with_borrow_mut(|buffer| match nix::unistd::read(pipe, buffer) {
+            Ok(size @ 1..) => {
+                if size == 64 * 1024 {
+                    // It writes faster than we read; a larger pipe means fewer switches between us.
+                    let _ = fcntl(pipe, FcntlArg::F_SETPIPE_SZ(CHUNK as i32));
+                }
+                capture.push(stream, &buffer[..size]);
+                Some(size)
+            }
+            Err(Errno::EAGAIN) => {
+                // This tells the runtime to wait for more.
+                let _ = pipe.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));
+                Some(0)
+            }
+            _ => None,
+        });
+        size.unwrap_or_else(|| {
+            self.0 = None;
+            0
+        })
+    }
+
+    async fn readable(&self) {
+        match &self.0 {
+            Some(pipe) => drop(pipe.readable().await),
+            None => std::future::pending().await,
+        }
+    }
+}
+
+async fn either_readable([stdout, stderr]: &[Pipe; 2]) -> Stream {
+    tokio::select! {
+        () = stdout.readable() => Stream::Stdout,
+        () = stderr.readable() => Stream::Stderr,
+    }
+}
+
+impl Running {
+    pub(super) fn new(child: Child, pipes: [Pipe; 2]) -> Self {
+        let group = Pid::from_raw(child.id().expect("it has not been waited for") as i32);
+        Self {
+            child,
+            group,
+            pipes,
+        }
+    }
+
+    pub async fn watch(
+        &mut self,
+        capture: &mut Capture<'_>,
+        events: &Events,
+        terminal: &Terminal,
+        stopping: Stopping<'_>,
+    ) -> io::Result<Exit> {
+        let exit = {
+            let mut end = pin!(end(&mut self.child, self.group, terminal, stopping));
+            loop {
+                tokio::select! {
+                    biased;
+                    exit = &mut end => break exit,
+                    stream = events.room().then(|()| either_readable(&self.pipes)) => {
+                        self.pipes[stream as usize].read(stream, capture);
+                        tokio::task::consume_budget().await;
+                    }
+                }
+            }
+        };
+        self.drain(capture).await;
+        exit
+    }
+
+    async fn drain(&mut self, capture: &mut Capture<'_>) {
+        let (deadline, mut total) = (Instant::now() + LINGER, 0);
+        while total < DRAINED {
+            let [stdout, stderr] = &mut self.pipes;
+            let size = stdout.read(Stream::Stdout, capture) + stderr.read(Stream::Stderr, capture);
+            total += size;
+            if self.pipes.iter().all(|pipe| pipe.0.is_none()) {
+                return;
+            }
+            if size == 0 {
+                tokio::select! {
+                    biased;
+                    () = sleep_until(deadline) => return,
+                    _ = either_readable(&self.pipes) => {}
+                }
+            }
+        }
+    }
+
+    /// Gives the pipes that a background program still holds to a reader that outlives the runner.
+    /// If they were closed, its next write would kill it.
+    pub fn leave_behind(self, mut sink: impl FnMut() -> Option<File>) {
+        for pipe in self
+            .pipes
+            .into_iter()
+            .filter_map(|pipe| pipe.0?.into_blocking_fd().ok())
+        {
+            let mut reader = Command::new("cat");
+            reader
+                .stdin(pipe)
+                .stdout(sink().map_or(Stdio::null(), Stdio::from))
+                .stderr(Stdio::null());
+            let _ = reader.current_dir("/").process_group(0).spawn();
+        }
+    }
+}
+
+async fn end(
+    child: &mut Child,
+    group: Pid,
+    terminal: &Terminal,
+    stopping: Stopping<'_>,
+) -> io::Result<Exit> {
+    let (signal, exit) = tokio::select! {
+        biased;
+        status = child.wait() => {
+            let status = status?;
+            if let Some(job) = stopping.job.filter(|_| status.signal().is_some()) {
+                // Someone killed `srun`, and its job would run on beside the next attempt.
+                slurm::signal(job, Signal::SIGTERM, stopping.grace, stopping.hurry).await?;
+                slurm::remove(job).await?;
+            }
+            return Ok(Exit::Status(status));
+        }
+        signal = stopping.asked => (signal, Exit::Stopped),
+        () = terminal.wanted_by(group) => (Signal::SIGTERM, Exit::WantedTerminal),
+    };
+    let groups = [group];
+    let stop = stop(
+        &groups,
+        stopping.job,
+        signal,
+        stopping.grace,
+        stopping.hurry,
+    );
+    let (status, stopped) = tokio::join!(child.wait(), stop);
+    status.and(stopped).map(|()| exit)
+}
+
+/// Ends an attempt's programs, here and on the cluster.
+pub(super) async fn stop(
+    groups: &[Pid],
+    job: Option<&str>,
+    signal: Signal,
+    grace: Duration,
+    hurry: LocalBoxFuture<'_, ()>,
+) -> io::Result<()> {
+    let hurry = hurry.shared();
+    let Some(job) = job else {
+        return group::end(groups, signal, grace, hurry).await;
+    };
+    // A signal to `srun` kills the job outright, so the job is asked first. It is removed last,
+    // since `srun` may be submitting it just now. An INT would only make `srun` print a status.
+    let asked = slurm::signal(job, signal, grace, hurry.clone()).await;
+    group::end(groups, Signal::SIGTERM, grace, hurry).await?;
+    asked.and(slurm::remove(job).await)
+}
+
+impl Exit {
+    /// Why this is a failure, if it is one.
+    pub fn failure(&self, ok_exit_codes: &[i32]) -> Option<Failure> {
+        let status = match self {
+            Self::Status(status) => status,
+            Self::Stopped => return None,
+            Self::WantedTerminal => {
+                let message = "it tried to read the terminal; give the step `interactive: true`, or give it `stdin`";
+                return Some(Failure::new(FailureKind::Signal, message));
+            }
+        };
+        let Some(code) = status.code() else {
+            let number = status.signal().unwrap_or_default();
+            let name = Signal::try_from(number).map_or("unnamed", Signal::as_str);
+            return Some(Failure::new(
+                FailureKind::Signal,
+                format!("killed by signal {number} ({name})"),
+            ));
+        };
+        let meaning = match code {
+            126 => " (a command is not executable)",
+            127 => " (a command was not found)",
+            _ => "",
+        };
+        (!ok_exit_codes.contains(&code)).then(|| Failure {
+            exit_code: Some(code),
+            ..Failure::new(
+                FailureKind::Exit,
+                format!("exited with code {code}{meaning}"),
+            )
+        })
+    }
+}

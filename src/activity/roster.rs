@@ -1,0 +1,105 @@
+//! The programs that a runner has running, noted in a file so that its successor can find them.
+//! The file is not synced: whatever loses it has ended the programs too.
+
+use std::cell::RefCell;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use nix::sys::signal::{Signal, raise};
+use nix::time::{ClockId, clock_gettime};
+use nix::unistd::{Pid, SysconfVar, sysconf};
+
+use super::group::{self, Living};
+
+const FILE: &str = "roster";
+const LINE: usize = 128;
+
+pub struct Roster {
+    path: PathBuf,
+    file: RefCell<Option<File>>,
+    /// By line of the file, after the first.
+    groups: RefCell<Vec<Option<Pid>>>,
+}
+
+/// Keeps a program on the roster.
+pub struct Entry<'a>(&'a Roster, usize);
+
+/// Process ids mean something only within one boot and one namespace.
+fn realm() -> String {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    format!("{} {}", boot.trim(), namespace.display())
+}
+
+fn ticks_since_boot() -> Option<u64> {
+    let now = std::time::Duration::from(clock_gettime(ClockId::CLOCK_BOOTTIME).ok()?);
+    let rate = sysconf(SysconfVar::CLK_TCK).ok()??;
+    Some((now.as_secs_f64() * rate as f64) as u64)
+}
+
+fn write_line(file: &File, number: usize, text: &str) {
+    let line = format!("{text:<width$}\n", width = LINE - 1);
+    // Without its line, a program is still found by its environment.
+    let _ = file.write_all_at(line.as_bytes(), (number * LINE) as u64);
+}
+
+impl Roster {
+    pub fn inside(scratch: &Path) -> Self {
+        Self {
+            path: scratch.join(FILE),
+            file: RefCell::default(),
+            groups: RefCell::default(),
+        }
+    }
+
+    /// Notes a program that has just started, and has not been waited for.
+    pub fn enter(&self, name: &str, group: Pid) -> Entry<'_> {
+        let mut groups = self.groups.borrow_mut();
+        let slot = groups.iter().position(Option::is_none).unwrap_or_else(|| {
+            groups.push(None);
+            groups.len() - 1
+        });
+        groups[slot] = Some(group);
+        let mut file = self.file.borrow_mut();
+        if file.is_none() {
+            *file = File::create(&self.path)
+                .ok()
+                .inspect(|file| write_line(file, 0, &realm()));
+        }
+        if let (Some(file), Some(ticks)) = (&*file, ticks_since_boot()) {
+            write_line(file, slot + 1, &format!("{name} {group} {ticks}"));
+        }
+        Entry(self, slot)
+    }
+
+    /// Ctrl-Z: the programs are in groups of their own, which the terminal does not reach.
+    pub fn suspend(&self) {
+        let groups: Vec<_> = self.groups.borrow().iter().flatten().copied().collect();
+        group::send(groups.clone(), Signal::SIGTSTP);
+        let _ = raise(Signal::SIGSTOP);
+        group::send(groups, Signal::SIGCONT);
+    }
+
+    /// The programs of a dead runner that still run, by name. A process that has a noted id and
+    /// began no later than the note is the one that was noted.
+    pub(super) fn survivors(scratch: &Path) -> Vec<(String, Pid)> {
+        let text = fs::read_to_string(scratch.join(FILE)).unwrap_or_default();
+        let mut lines = text.lines().map(str::trim);
+        if lines.next() != Some(&realm()) {
+            return Vec::new();
+        }
+        let survivor = |line: &str| {
+            let [name, pid, ticks] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
+            let process = Living::find(Pid::from_raw(pid.parse().ok()?))?;
+            (process.started <= ticks.parse().ok()?).then(|| (name.into(), process.pid))
+        };
+        lines.filter_map(survivor).collect()
+    }
+}
+
+impl Drop for Entry<'_> {
+    fn drop(&mut self) {
+        self.0.groups.borrow_mut()[self.1] = None;
+    }
+}
