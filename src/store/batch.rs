@@ -1,0 +1,176 @@
+//! Changes wait here until someone needs them durable, and then go to the disk in one synced commit.
+//! So one commit ends a step and starts the next, and parallel steps and runs share commits.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use rusqlite::params;
+
+use super::Store;
+use super::columns::{Json, id, ids};
+use crate::definition::Bundle;
+use crate::record::{Attempt, Incident, Key, Node, Payload, Reason, Run, RunStatus, Status, Time};
+
+pub enum Change {
+    Node(Key, Node),
+    /// Removes the node of this number, with its payload.
+    NoNode(u32),
+    Payload(u32, Rc<Payload>),
+    Attempt(Attempt),
+    AttemptEnded {
+        row: u32,
+        status: Status,
+        at: Time,
+        error: Option<Reason>,
+    },
+    /// `awaited` are the signals that it waits for, in case one has just come.
+    Run {
+        run: Box<Run>,
+        awaited: Vec<String>,
+    },
+    /// The run's files are now these.
+    Bundle(Box<Bundle>),
+    Incidents(Vec<Incident>),
+    Note(String),
+    SignalUsed(i64),
+    NoSignals,
+    CancelNoted(Key),
+}
+
+/// Rows are by id, so that one that changes twice before a commit is written once.
+#[derive(Default)]
+pub struct Batch {
+    nodes: BTreeMap<i64, Option<(Key, Node)>>,
+    payloads: BTreeMap<i64, Option<Rc<Payload>>>,
+    attempts: BTreeMap<i64, Attempt>,
+    others: Vec<(i64, Change)>,
+}
+
+impl Batch {
+    pub fn payload(&self, id: i64) -> Option<Rc<Payload>> {
+        self.payloads
+            .get(&id)
+            .cloned()
+            .map(Option::unwrap_or_default)
+    }
+
+    pub fn uses_signal(&self, number: i64) -> bool {
+        self.others
+            .iter()
+            .any(|(_, change)| matches!(change, Change::SignalUsed(used) if *used == number))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+            && self.payloads.is_empty()
+            && self.attempts.is_empty()
+            && self.others.is_empty()
+    }
+}
+
+impl Store {
+    pub fn queue(&self, run: i64, change: Change) {
+        let batch = &mut *self.batch.borrow_mut();
+        match change {
+            Change::Node(key, node) => {
+                drop(batch.nodes.insert(id(run, node.number), Some((key, node))))
+            }
+            Change::NoNode(number) => {
+                batch.nodes.insert(id(run, number), None);
+                batch.payloads.insert(id(run, number), None);
+            }
+            Change::Payload(number, payload) => {
+                drop(batch.payloads.insert(id(run, number), Some(payload)))
+            }
+            Change::Attempt(attempt) => drop(batch.attempts.insert(id(run, attempt.row), attempt)),
+            Change::AttemptEnded {
+                row,
+                status,
+                at,
+                error,
+            } if batch.attempts.contains_key(&id(run, row)) => {
+                batch.attempts.entry(id(run, row)).and_modify(|attempt| {
+                    (attempt.status, attempt.ended, attempt.error, attempt.trace) =
+                        (status, Some(at), error, None);
+                });
+            }
+            other => batch.others.push((run, other)),
+        }
+    }
+
+    /// Writes and syncs all that is queued. If that fails, none of it is written.
+    pub fn commit(&self) -> Result<()> {
+        let batch = self.batch.take();
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let written = self.write(|| {
+            for (id, node) in batch.nodes {
+                match node {
+                    Some((key, node)) => self.write_node(id >> 32, &key, &node)?,
+                    None => drop(self.execute("DELETE FROM nodes WHERE id = ?", [id])?),
+                }
+            }
+            for (id, payload) in batch.payloads {
+                match payload {
+                    Some(payload) => self.write_payload(id >> 32, id as u32, &payload)?,
+                    None => drop(self.execute("DELETE FROM payloads WHERE id = ?", [id])?),
+                }
+            }
+            batch
+                .others
+                .iter()
+                .try_for_each(|(run, change)| self.apply(*run, change).map(drop))?;
+            batch
+                .attempts
+                .iter()
+                .try_for_each(|(id, attempt)| self.write_attempt(id >> 32, attempt))
+        });
+        written.with_context(|| format!("cannot write the state in {}", self.dir.display()))
+    }
+
+    fn apply(&self, run: i64, change: &Change) -> Result<usize> {
+        match change {
+            Change::AttemptEnded { row, status, at, error } => self.execute(
+                "UPDATE attempts SET status = ?, ended = ?, error = ?, trace = NULL WHERE id = ?",
+                params![status.name(), at, error.as_ref().map(Json), id(run, *row)],
+            ),
+            // `cancel` and `signal` write to a run without claiming it, and what they wrote stands.
+            Change::Run { run, awaited } => self.execute(
+                "UPDATE runs SET fate = coalesce(fate, ?3), status = iif(?2 = 'running', ?2, coalesce(fate, ?3, ?2)),
+                     wake = iif(EXISTS (SELECT 1 FROM signals WHERE run = ?1 AND name IN (SELECT value FROM json_each(?10))), ?4, ?5),
+                     updated = ?4, error = ?6, home = ?7, options = ?8, process = ?9
+                 WHERE number = ?1",
+                params![
+                    run.number,
+                    run.status.name(),
+                    run.fate.map(RunStatus::name),
+                    run.updated,
+                    run.wake,
+                    run.error.as_ref().map(Json),
+                    Json(&run.home),
+                    Json(&run.options),
+                    run.process,
+                    Json(awaited),
+                ],
+            ),
+            Change::Bundle(bundle) => {
+                self.execute("UPDATE runs SET definition = ? WHERE number = ?", params![self.insert_bundle(bundle)?, run])
+            }
+            Change::Incidents(incidents) => {
+                self.execute("DELETE FROM incidents WHERE id BETWEEN ? AND ?", ids(run))?;
+                // They are listed by falling id, and a run's own should come in order.
+                let rows = incidents.iter().rev().zip(0..);
+                rows.map(|(incident, row)| self.execute("INSERT INTO incidents VALUES (?, ?)", params![id(run, row), Json(incident)])).sum()
+            }
+            Change::Note(text) => self.execute("INSERT INTO notes VALUES (?, ?, ?)", params![run, Time::now(), text]),
+            Change::SignalUsed(number) => self.execute("DELETE FROM signals WHERE number = ?", [number]),
+            Change::NoSignals => self.execute("DELETE FROM signals WHERE run = ?", [run]),
+            Change::CancelNoted(key) => self.execute("DELETE FROM cancels WHERE run = ? AND key = ?", params![run, key.as_str()]),
+            Change::Node(..) | Change::NoNode(_) | Change::Payload(..) | Change::Attempt(_) => {
+                unreachable!("`queue` files these by id")
+            }
+        }
+    }
+}

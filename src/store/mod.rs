@@ -1,0 +1,96 @@
+//! The state directory: one SQLite file, the locks and the logs. All of the SQL is in this folder.
+
+mod batch;
+mod columns;
+mod lock;
+mod logs;
+mod nodes;
+mod open;
+mod prune;
+mod requests;
+mod runs;
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
+
+pub use batch::Change;
+pub use lock::{Claim, NamedLock};
+pub use logs::remove;
+pub use requests::Signal;
+pub use runs::{Filter, NewRun};
+
+pub struct Store {
+    db: Connection,
+    dir: PathBuf,
+    /// Holds no lock itself, so that it sees all that are held.
+    locks: File,
+    batch: RefCell<batch::Batch>,
+}
+
+impl Store {
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Takes the write lock at once: a transaction that starts as a reader cannot wait for it.
+    fn write<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        let written = write()?;
+        transaction.commit()?;
+        Ok(written)
+    }
+
+    /// Reads that see one moment, whatever a runner commits meanwhile.
+    pub fn snapshot<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _transaction = self.db.unchecked_transaction()?;
+        read()
+    }
+
+    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.db.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn each(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.db.prepare_cached(sql)?;
+        let mut rows = statement.query(params)?;
+        while let Some(row) = rows.next()? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+
+    fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.each(sql, params, |row| read(row).map(|one| all.push(one)))?;
+        Ok(all)
+    }
+
+    fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, params, read)?.pop())
+    }
+
+    /// Changes whenever another connection commits.
+    pub fn version(&self) -> Result<i64> {
+        let version = self.one("PRAGMA data_version", [], |row| Ok(row.get(0)?))?;
+        Ok(version.unwrap_or_default())
+    }
+}

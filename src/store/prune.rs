@@ -1,0 +1,96 @@
+//! Deletes old runs, and gives their disk space back.
+
+use anyhow::Result;
+
+use super::columns::ids;
+use super::{Store, remove};
+use crate::record::{Run, RunStatus, Time};
+
+/// Runs deleted in one transaction: few enough that runners beside it are not held up, and that
+/// their claims fit in a small limit on descriptors.
+const AT_ONCE: usize = 100;
+
+#[derive(Default)]
+pub struct Pruned {
+    pub runs: usize,
+    pub bytes: u64,
+}
+
+impl Store {
+    /// `last_word` sees each run while it is claimed and before it goes.
+    pub async fn prune(
+        &self,
+        before: Time,
+        unfinished: bool,
+        last_word: impl AsyncFn(&Run) -> Result<()>,
+    ) -> Result<Pruned> {
+        let may_go = |run: &Run| {
+            // A scheduler is going to pick up an interrupted run that has a wake time.
+            let is_stuck = matches!(run.status, RunStatus::Failed | RunStatus::Interrupted)
+                && run.wake.is_none();
+            run.updated <= before && (run.status.is_for_good() || unfinished && is_stuck)
+        };
+        let (mut pruned, size) = (Pruned::default(), self.size()?);
+        let old = self.all(
+            "SELECT number FROM runs WHERE updated <= ?",
+            [before],
+            |row| Ok(row.get(0)?),
+        )?;
+        for numbers in old.chunks(AT_ONCE) {
+            let mut doomed = Vec::new();
+            for &number in numbers {
+                // Look before claiming, so that a restart of a run that stays is never refused.
+                if self.run(number)?.is_some_and(|run| may_go(&run))
+                    && let Some(claim) = self.claim(number)?
+                    && let Some(run) = self.claimed(number, &claim)?.filter(may_go)
+                {
+                    last_word(&run).await?;
+                    pruned.bytes +=
+                        remove(&self.logs_dir(number))? + remove(&self.checkpoints_dir(number))?;
+                    doomed.push((number, claim));
+                }
+            }
+            if !doomed.is_empty() {
+                self.write(|| {
+                    doomed
+                        .iter()
+                        .try_for_each(|(number, _)| self.delete(*number))
+                })?;
+            }
+            pruned.runs += doomed.len();
+        }
+        if pruned.runs > 0 {
+            self.write(|| {
+                self.execute(
+                    "DELETE FROM definitions WHERE digest NOT IN (SELECT definition FROM runs)",
+                    [],
+                )
+            })?;
+            self.write(|| self.each("PRAGMA incremental_vacuum", [], |_| Ok(())))?;
+            self.each("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
+        }
+        pruned.bytes += size.saturating_sub(self.size()?);
+        Ok(pruned)
+    }
+
+    fn delete(&self, run: i64) -> Result<()> {
+        for table in ["nodes", "payloads", "attempts", "incidents"] {
+            self.execute(
+                &format!("DELETE FROM {table} WHERE id BETWEEN ? AND ?"),
+                ids(run),
+            )?;
+        }
+        for table in ["notes", "signals", "cancels"] {
+            self.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run])?;
+        }
+        self.execute("DELETE FROM runs WHERE number = ?", [run])
+            .map(drop)
+    }
+
+    fn size(&self) -> Result<u64> {
+        let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        Ok(self
+            .one(sql, [], |row| Ok(row.get::<_, i64>(0)?))?
+            .unwrap_or(0) as u64)
+    }
+}
