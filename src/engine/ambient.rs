@@ -1,0 +1,219 @@
+//! The names that an expression has before any step has run, and the inputs worked out from them.
+
+use std::env::VarError;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::definition::{Definition, Process};
+use crate::expr::{Bound, Name, Read, Scope};
+use crate::record::secret::Secrets;
+use crate::record::wording::{listed, suggestion};
+use crate::record::{Problem, Values};
+
+#[derive(Clone, Copy)]
+pub struct Ambient<'a> {
+    pub run_id: &'a str,
+    pub run_dir: &'a Path,
+    pub process: &'a Process,
+    pub secrets: &'a Secrets,
+    /// Sealed.
+    pub inputs: &'a Values,
+    /// On top of the runner's own. Later ones win.
+    pub env: &'a [(String, String)],
+    pub dir: &'a Path,
+}
+
+impl<'a> Ambient<'a> {
+    /// For the root process.
+    pub fn root(
+        run_id: &'a str,
+        dir: &'a Path,
+        definition: &'a Definition,
+        secrets: &'a Secrets,
+        inputs: &'a Values,
+    ) -> Self {
+        Self {
+            run_id,
+            run_dir: dir,
+            process: &definition.root,
+            secrets,
+            inputs,
+            env: &[],
+            dir,
+        }
+    }
+
+    pub fn value(&self, read: &Read) -> Result<Value, String> {
+        let whole = match (read.name, read.field(0)) {
+            (Name::Inputs, Some(name)) => {
+                return unsealed(
+                    self.secrets,
+                    self.inputs.get(name).cloned().unwrap_or_default(),
+                );
+            }
+            (Name::Inputs, None) => return unsealed(self.secrets, self.inputs.clone().into()),
+            (Name::Env, Some(name)) => return self.variable(name).map(Value::from),
+            (Name::Env, None) => {
+                let own = std::env::vars_os().map(|(name, value)| {
+                    (
+                        name.to_string_lossy().into(),
+                        value.to_string_lossy().into(),
+                    )
+                });
+                own.chain(self.env.iter().cloned()).collect()
+            }
+            (Name::Secrets, _) => self
+                .process
+                .secrets
+                .iter()
+                .map(|name| (name, self.secrets.get(name)))
+                .collect(),
+            (Name::Run, _) => json!({"id": self.run_id}),
+            (Name::Process, _) => {
+                let file = self.run_dir.join(&self.process.file);
+                json!({"dir": file.parent().unwrap_or(self.run_dir).to_string_lossy()})
+            }
+            (Name::Dir, _) => self.dir.to_string_lossy().into(),
+            (name, _) => return Err(format!("`{}` has no value here", name.text())),
+        };
+        Ok(field_of(whole, read.field(0)))
+    }
+
+    fn variable(&self, name: &str) -> Result<String, String> {
+        let own = self
+            .env
+            .iter()
+            .rfind(|(own, _)| own == name)
+            .map(|(_, value)| value.clone());
+        let inherited = || Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+        let help = || {
+            format!(
+                "the variable {name} is not set; for a default, write `has(env.{name}) ? env.{name} : '…'`"
+            )
+        };
+        own.or_else(inherited).ok_or_else(help)
+    }
+
+    /// Checks and converts what is given, fills in the defaults, and seals the result. `kept` are
+    /// sealed values from before, which stand unless something is given in their place.
+    pub fn resolve_inputs(&self, mut given: Values, kept: &Values) -> Result<Values, Vec<String>> {
+        let declared = &self.process.inputs;
+        let unknown = given.keys().filter(|name| !declared.contains_key(*name));
+        let mut wrong: Vec<_> = unknown
+            .map(|name| {
+                format!(
+                    "unknown input `{name}`; {}",
+                    suggestion(name, declared.keys().map(String::as_str))
+                )
+            })
+            .collect();
+        let mut inputs = Values::new();
+        for (name, input) in declared {
+            let value = match (given.remove(name), kept.get(name), &input.default) {
+                (Some(value), ..) => Ok(value),
+                (None, Some(kept), _) => match unsealed(self.secrets, kept.clone()) {
+                    Ok(value) => Ok(value),
+                    // It holds a secret that is not at hand, and was checked when it was given.
+                    Err(_) => {
+                        inputs.insert(name.clone(), kept.clone());
+                        continue;
+                    }
+                },
+                (None, None, Some(default)) => default.value.value(self).map_err(|failure| {
+                    format!("the default of input `{name}`: {}", failure.message)
+                }),
+                (None, None, None) => Err(format!(
+                    "missing input `{name}`, which is required; give it with --set {name}=VALUE"
+                )),
+            };
+            match value.and_then(|value| input.accept(name, value)) {
+                Ok(mut value) => {
+                    self.secrets.seal_value(&mut value);
+                    inputs.insert(name.clone(), value);
+                }
+                Err(why) => wrong.push(why),
+            }
+        }
+        if wrong.is_empty() {
+            Ok(inputs)
+        } else {
+            Err(wrong)
+        }
+    }
+
+    /// As `resolve_inputs`, for a command.
+    pub fn root_inputs(&self, given: Values, kept: &Values) -> Result<Values, Problem> {
+        self.resolve_inputs(given, kept).map_err(|wrong| {
+            let help = format!(
+                "`flowrun run {} --help` lists the inputs",
+                crate::record::wording::quoted(&self.process.file)
+            );
+            self.problem(&wrong.join("\n")).hint(help)
+        })
+    }
+
+    pub fn lock_name(&self) -> Result<Option<String>, Problem> {
+        let name = self
+            .process
+            .lock
+            .as_ref()
+            .map(|name| name.text(self))
+            .transpose();
+        name.map_err(|failure| self.problem(&format!("lock: {}", failure.message)))
+    }
+
+    pub fn problem(&self, message: &str) -> Problem {
+        Problem::usage(self.secrets.hide(message))
+    }
+}
+
+impl Scope for Ambient<'_> {
+    fn read(&self, read: &Read) -> Result<Bound, String> {
+        self.value(read).map(|value| Bound::from(&value))
+    }
+}
+
+pub fn field_of(mut value: Value, field: Option<&str>) -> Value {
+    match field {
+        Some(field) => value.get_mut(field).map(Value::take).unwrap_or_default(),
+        None => value,
+    }
+}
+
+pub fn unsealed(secrets: &Secrets, mut value: Value) -> Result<Value, String> {
+    let lost = |name: String| {
+        format!(
+            "it holds the secret `{}`, which this runner does not have",
+            name.replace("./", "")
+        )
+    };
+    secrets
+        .unseal_value(&mut value)
+        .map(|()| value)
+        .map_err(lost)
+}
+
+/// The secrets that are set, and the error to give if the run is to go ahead though some are not.
+pub fn secrets_of(definition: &Definition) -> (Secrets, Result<(), Problem>) {
+    let (mut secrets, mut missing) = (Secrets::default(), Vec::new());
+    for name in definition.secrets() {
+        match std::env::var(name) {
+            // CI systems pass a secret that they withhold as an empty variable.
+            Ok(value) if value.is_empty() => missing.push(format!("{name} (it is empty)")),
+            Ok(value) => secrets.add(name, &value),
+            Err(VarError::NotPresent) => missing.push(name.into()),
+            Err(VarError::NotUnicode(_)) => missing.push(format!("{name} (it is not UTF-8)")),
+        }
+    }
+    let problem = || {
+        Problem::usage(format!("missing secret: {}", listed(&missing, 20)))
+            .hint("export it in the environment; secrets are never stored, so each start and restart needs them")
+    };
+    let complete = if missing.is_empty() {
+        Ok(())
+    } else {
+        Err(problem())
+    };
+    (secrets, complete)
+}

@@ -1,0 +1,145 @@
+//! Cancels a run or a child for good. The request is stored first; then the run's own runner cleans
+//! up, or, if it has none, we do.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::ambient::secrets_of;
+use super::journal::Journal;
+use super::outcome::Outcome;
+use super::takeover::take_over;
+use super::{Host, Mode, Runner};
+use crate::definition::Definition;
+use crate::record::{Key, NodeKind, Problem, Run, RunStatus, Status};
+use crate::store::{Claim, Store};
+
+/// How long a live runner is watched, so that a quick clean-up is over when the command returns.
+const WATCH: Duration = Duration::from_secs(2);
+
+pub enum Cancelled {
+    /// The clean-up is done, and this is how the run stands.
+    Done(Box<Run>),
+    /// The run's own runner is seeing to it.
+    Passed,
+}
+
+fn ended(run: &Run) -> Problem {
+    Problem::refused(format!(
+        "run {} has ended for good: it is {}",
+        run.id, run.status
+    ))
+}
+
+/// Stores the request, and gives the key of the call whose child is meant.
+pub fn request(store: &Store, run: &Run, path: Option<&str>) -> Result<Option<Key>> {
+    let nodes = store.nodes(run.number)?;
+    let child = path.map(|path| {
+        let definition = Definition::stored(&store.bundle(run)?)?;
+        let wrong = |why: String| Problem::usage(format!("cannot cancel {path}: {why}"));
+        let at = definition.root.locate(path).map_err(wrong)?;
+        match at.step().map(|step| {
+            (
+                step.action.kind(),
+                step.kind().is_loop() && at.key.index().is_none(),
+            )
+        }) {
+            Some((NodeKind::Call, false)) => {}
+            Some((NodeKind::Call, true)) => {
+                return Err(wrong(format!("it is a loop; name an item, as in {path}[0]")).into());
+            }
+            _ => {
+                return Err(wrong("it is not a call, and has no child".into())
+                    .hint("leave the path out to cancel the whole run")
+                    .into());
+            }
+        }
+        let node = nodes.get(&at.key);
+        let is_over = node
+            .into_iter()
+            .chain(nodes.around(&at.key).map(|(_, outer)| outer))
+            .any(|node| node.status.is_finished());
+        if node.is_none() || is_over {
+            let why = if is_over {
+                "has finished"
+            } else {
+                "has not started"
+            };
+            return Err(Problem::refused(format!("cannot cancel {path}: it {why}")).into());
+        }
+        anyhow::Ok(at.key)
+    });
+    let child = child.transpose()?;
+    // A run whose clean-up was cut short may be cancelled again, to finish it.
+    let is_unfinished = run.crashed
+        || run.status == RunStatus::Running
+        || nodes.status(&Key::root()) == Status::Interrupted;
+    if run.fate.is_some() && child.is_none() && is_unfinished
+        || store.ask_to_cancel(run.number, child.as_ref())?
+    {
+        return Ok(child);
+    }
+    Err(ended(run).into())
+}
+
+pub async fn cancel(host: &Host, run: &Run, path: Option<&str>) -> Result<Cancelled> {
+    let store = &host.store;
+    let definition = Rc::new(Definition::stored(&store.bundle(run)?)?);
+    let (secrets, complete) = secrets_of(&definition);
+    // The clean-up would run here, and needs them as any step does.
+    if run.status != RunStatus::Running && !run.status.is_for_good() && definition.has_cleanup() {
+        complete?;
+    }
+    let child = request(store, run, path)?;
+    let began = Instant::now();
+    let claim = loop {
+        let is_noted = |child: &Key| anyhow::Ok(!store.cancels(run.number)?.contains(child));
+        if child.as_ref().map(is_noted).transpose()? == Some(true)
+            || began.elapsed() > WATCH
+            || host.stop().halt().is_some()
+        {
+            return Ok(Cancelled::Passed);
+        }
+        if let Some(claim) = store.claim(run.number)? {
+            break claim;
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    };
+    let Some(mut run) = store.claimed(run.number, &claim)? else {
+        return Ok(Cancelled::Passed);
+    };
+    let journal = Journal::new(host, run.number, store.nodes(run.number)?, secrets)?;
+    take_over(&journal, &mut run).await?;
+    clean_up(journal, definition, run, claim, child)
+        .await
+        .map(|run| Cancelled::Done(Box::new(run)))
+}
+
+async fn clean_up(
+    journal: Journal<'_>,
+    definition: Rc<Definition>,
+    run: Run,
+    claim: Claim,
+    child: Option<Key>,
+) -> Result<Run> {
+    let (status, error) = (run.status, run.error.clone());
+    let mut runner = Runner::new(journal, definition, run, claim, Mode::Restart);
+    runner.take_up();
+    let Some(child) = child.filter(|_| runner.run.fate.is_none()) else {
+        return runner.walk().await;
+    };
+    let outcome = runner
+        .attend(super::walk::cancel_child(&runner, child))
+        .await;
+    // The rest of the run has not been touched, and goes on as it would have.
+    let error = error.unwrap_or_else(|| super::stop::Halt::by_operator().failure.into());
+    match (outcome, status) {
+        (outcome @ (Outcome::Cancelled(_) | Outcome::Aborted(_)), _) => {
+            runner.finish(outcome).await
+        }
+        (_, RunStatus::Waiting) => runner.detach().await,
+        (_, RunStatus::Failed) => runner.finish(Outcome::Failed(error)).await,
+        _ => runner.finish(Outcome::Interrupted(error)).await,
+    }
+}

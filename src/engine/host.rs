@@ -1,0 +1,254 @@
+//! What all runs in one flowrun process share: the store, the job slots, the terminal, the signals.
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::Signal;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Mutex, Notify, Semaphore};
+
+use super::stop::{Cause, Halt, Stop};
+use crate::activity::{Roster, Scratch, Terminal, http};
+use crate::record::{Events, FailureKind, Home};
+use crate::store::{self, Change, Store};
+
+/// How often the store is asked whether another process has written to it.
+const POLL: Duration = Duration::from_millis(50);
+/// Descriptors that a running program takes, and that flowrun needs besides.
+const PER_PROGRAM: u64 = 6;
+const RESERVED: u64 = 48;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnSignal {
+    /// The runs end, so their `finally` steps run.
+    Interrupt,
+    /// The runs are only put down, to be picked up again.
+    Suspend,
+}
+
+pub struct Host {
+    pub store: Store,
+    pub(super) events: Events,
+    pub(super) jobs: usize,
+    pub(super) slots: Semaphore,
+    pub(super) scratch: Scratch,
+    pub(super) roster: Roster,
+    pub(super) terminal: Terminal,
+    /// Held by the step that has the terminal.
+    pub(super) prompt: Mutex<()>,
+    pub(super) http: http::Client,
+    /// Pulses when another process has committed.
+    pub(super) changed: Notify,
+    on_signal: OnSignal,
+    first_signal: Rc<Cause>,
+    pub(super) second_signal: Rc<Cause>,
+    faulted: Rc<Cause>,
+    fault: RefCell<Option<anyhow::Error>>,
+    /// Once a commit is lost, later ones would build on what it did not write.
+    lost_commit: Cell<bool>,
+    dirty: Notify,
+    committed: Notify,
+    obsolete: RefCell<Vec<PathBuf>>,
+}
+
+/// Raises the limit on descriptors if the jobs need it, and tells how many jobs it then allows.
+fn affordable(jobs: usize) -> usize {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap_or((1024, 1024));
+    let limit = (jobs as u64)
+        .saturating_mul(PER_PROGRAM)
+        .saturating_add(RESERVED)
+        .clamp(soft, hard);
+    let raised = limit > soft && setrlimit(Resource::RLIMIT_NOFILE, limit, hard).is_ok();
+    let room = if raised { limit } else { soft }.saturating_sub(RESERVED) / PER_PROGRAM;
+    jobs.min(room as usize).max(1)
+}
+
+fn is_under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask >> (Signal::SIGHUP as u32 - 1) & 1 == 1)
+}
+
+impl Host {
+    pub fn new(store: Store, events: Events, jobs: usize, on_signal: OnSignal) -> Self {
+        let (jobs, scratch) = (affordable(jobs), Scratch::inside(&std::env::temp_dir()));
+        Self {
+            store,
+            events,
+            jobs,
+            on_signal,
+            slots: Semaphore::new(jobs),
+            roster: Roster::inside(scratch.dir()),
+            scratch,
+            terminal: Terminal::default(),
+            prompt: Mutex::default(),
+            http: http::Client::default(),
+            changed: Notify::new(),
+            first_signal: Rc::default(),
+            second_signal: Rc::default(),
+            faulted: Rc::default(),
+            fault: RefCell::default(),
+            lost_commit: Cell::new(false),
+            dirty: Notify::new(),
+            committed: Notify::new(),
+            obsolete: RefCell::default(),
+        }
+    }
+
+    /// Runs work to its end on this thread, with the commits and signals that it depends on.
+    pub fn drive<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let done = runtime.block_on(async {
+            tokio::select! {
+                biased;
+                Err(error) = self.heed_signals() => Err(error),
+                done = work => done,
+                never = self.keep_committing() => never,
+                never = self.keep_polling() => never,
+            }
+        });
+        // A name look-up that was timed out may still be blocking a thread.
+        runtime.shutdown_background();
+        self.flush();
+        self.fault.take().map_or(done, Err)
+    }
+
+    async fn heed_signals(&self) -> Result<()> {
+        let listen = |number: Signal| signal(SignalKind::from_raw(number as i32));
+        let mut hangup = (!is_under_nohup())
+            .then(|| listen(Signal::SIGHUP))
+            .transpose()?;
+        let (mut int, mut term, mut suspend) = (
+            listen(Signal::SIGINT)?,
+            listen(Signal::SIGTERM)?,
+            listen(Signal::SIGTSTP)?,
+        );
+        // With a handler, a write past the file size limit is an error and not our death.
+        let _too_large = listen(Signal::SIGXFSZ)?;
+        loop {
+            tokio::select! {
+                _ = int.recv() => self.interrupt(Signal::SIGINT),
+                _ = term.recv() => self.interrupt(Signal::SIGTERM),
+                // A closing terminal and its shell both send this one, and mean it once.
+                Some(()) = async { hangup.as_mut()?.recv().await } => if self.signal().is_none() {
+                    self.interrupt(Signal::SIGHUP);
+                },
+                _ = suspend.recv() => self.roster.suspend(),
+            }
+        }
+    }
+
+    pub(super) fn interrupt(&self, signal: Signal) {
+        let halt = Halt {
+            signal,
+            ..Halt::new(FailureKind::Interrupted, format!("interrupted by {signal}"))
+        };
+        match (self.signal(), self.on_signal) {
+            (None, OnSignal::Interrupt) => self.first_signal.fire(halt),
+            (None, OnSignal::Suspend) => self.first_signal.fire(halt.last()),
+            (Some(_), _) => self.second_signal.fire(halt.last()),
+        }
+    }
+
+    /// The signal that stopped this process's runs.
+    pub fn signal(&self) -> Option<Signal> {
+        self.first_signal.halt().map(|halt| halt.signal)
+    }
+
+    pub(super) fn stop(&self) -> Stop {
+        Stop::by([&self.first_signal, &self.second_signal, &self.faulted].map(Rc::clone))
+    }
+
+    /// Resolves once a signal or a fault has told everything to stop.
+    pub async fn stopped(&self) {
+        self.stop().wait().await;
+    }
+
+    /// flowrun itself has failed. Everything stops, and `drive` ends with this error.
+    pub(super) fn fail(&self, error: anyhow::Error) {
+        self.faulted
+            .fire(Halt::new(FailureKind::Interrupted, format!("{error:#}")).last());
+        self.fault.borrow_mut().get_or_insert(error);
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.faulted.halt().is_some()
+    }
+
+    pub(super) fn or_fail<T>(&self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.fail(error)).ok()
+    }
+
+    pub(super) fn queue(&self, run: i64, change: Change) {
+        if !self.lost_commit.get() {
+            self.store.queue(run, change);
+            self.dirty.notify_one();
+        }
+    }
+
+    /// Removes a file once what is queued now is durable.
+    pub(super) fn remove_after_commit(&self, path: PathBuf) {
+        self.obsolete.borrow_mut().push(path);
+    }
+
+    /// Resolves once all that is queued is on the disk, or could not be written: then the runs'
+    /// stops have fired.
+    pub(super) async fn commit(&self) {
+        let committed = self.committed.notified();
+        self.dirty.notify_one();
+        committed.await;
+    }
+
+    async fn keep_committing<T>(&self) -> T {
+        loop {
+            self.dirty.notified().await;
+            // Whatever is about to ask for a commit too gets to share this one.
+            tokio::task::yield_now().await;
+            self.flush();
+            self.committed.notify_waiters();
+        }
+    }
+
+    fn flush(&self) {
+        if self.or_fail(self.store.commit()).is_none() {
+            self.lost_commit.set(true);
+        }
+        for path in self
+            .obsolete
+            .take()
+            .iter()
+            .filter(|_| !self.lost_commit.get())
+        {
+            let _ = store::remove(path);
+        }
+    }
+
+    async fn keep_polling<T>(&self) -> T {
+        let mut seen = None;
+        loop {
+            tokio::time::sleep(POLL).await;
+            let version = self.or_fail(self.store.version());
+            if std::mem::replace(&mut seen, version) != version {
+                self.changed.notify_waiters();
+            }
+        }
+    }
+
+    /// The home of a run that this process is about to run in `dir`.
+    pub(super) fn home(&self, dir: &Path) -> Result<Home> {
+        Ok(Home {
+            dir: dir.into(),
+            state_dir: self.store.dir().into(),
+            identity: self.store.identity()?,
+            scratch: Some(self.scratch.dir().into()),
+        })
+    }
+}

@@ -1,0 +1,244 @@
+//! A run's nodes in memory. Every change to them is also queued for the store.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::Host;
+use crate::record::secret::{MASK, Secrets};
+use crate::record::{Attempt, Failure, Key, Node, Nodes, Payload, Reason, Status, Time, Values};
+use crate::store::Change;
+
+pub struct Journal<'h> {
+    pub host: &'h Host,
+    pub run: i64,
+    pub secrets: RefCell<Secrets>,
+    nodes: RefCell<Nodes>,
+    last_node: Cell<u32>,
+    last_attempt: Cell<u32>,
+    /// What secret steps gave, by their nodes' numbers. It dies with this runner.
+    concealed: RefCell<HashMap<u32, Rc<Payload>>>,
+}
+
+impl<'h> Journal<'h> {
+    pub fn new(host: &'h Host, run: i64, nodes: Nodes, secrets: Secrets) -> Result<Self> {
+        Ok(Self {
+            host,
+            run,
+            secrets: secrets.into(),
+            last_node: nodes
+                .0
+                .values()
+                .map(|node| node.number)
+                .max()
+                .unwrap_or(0)
+                .into(),
+            last_attempt: host.store.last_attempt(run)?.into(),
+            nodes: nodes.into(),
+            concealed: RefCell::default(),
+        })
+    }
+
+    pub fn nodes(&self) -> Ref<'_, Nodes> {
+        self.nodes.borrow()
+    }
+
+    /// A pending one, if there is none.
+    pub fn node(&self, key: &Key) -> Node {
+        self.nodes().get(key).cloned().unwrap_or_default()
+    }
+
+    pub fn queue(&self, change: Change) {
+        self.host.queue(self.run, change);
+    }
+
+    /// Changes a node, making it first if need be.
+    pub fn update<T>(&self, key: &Key, change: impl FnOnce(&mut Node) -> T) -> T {
+        let mut nodes = self.nodes.borrow_mut();
+        let node = nodes.0.entry(key.clone()).or_insert_with(|| {
+            self.last_node.update(|last| last + 1);
+            Node {
+                number: self.last_node.get(),
+                nonce: fastrand::u64(..),
+                ..Node::default()
+            }
+        });
+        let changed = change(node);
+        self.queue(Change::Node(key.clone(), node.clone()));
+        changed
+    }
+
+    fn take_within(&self, key: &Key) -> Vec<(Key, Node)> {
+        let keys: Vec<_> = self
+            .nodes()
+            .within(key)
+            .map(|(key, _)| key.clone())
+            .collect();
+        let mut nodes = self.nodes.borrow_mut();
+        keys.iter()
+            .filter_map(|key| nodes.0.remove_entry(key))
+            .collect()
+    }
+
+    fn forget(&self, node: &Node) {
+        self.close(node.open, Status::Cancelled, None);
+        self.concealed.borrow_mut().remove(&node.number);
+        self.queue(Change::NoNode(node.number));
+    }
+
+    /// Forgets the node at `key` and all inside it. Their attempts stay, as history.
+    pub fn remove_within(&self, key: &Key) {
+        self.take_within(key)
+            .iter()
+            .for_each(|(_, node)| self.forget(node));
+    }
+
+    /// Makes a node as if it had never run, but for its place and its count of attempts.
+    pub fn reset(&self, key: &Key) {
+        let Some(old) = self.nodes().get(key).cloned() else {
+            return;
+        };
+        self.remove_within(key);
+        let stale = Some(Box::new(crate::record::Stale {
+            condition: true,
+            ..Default::default()
+        }));
+        let Node {
+            number,
+            kind,
+            attempts,
+            ..
+        } = old;
+        let node = Node {
+            number,
+            kind,
+            attempts,
+            stale,
+            nonce: fastrand::u64(..),
+            ..Node::default()
+        };
+        self.nodes.borrow_mut().0.insert(key.clone(), node);
+        self.update(key, |_| ());
+    }
+
+    /// Moves each item of a loop to its new index, and forgets those that have none.
+    pub fn renumber(&self, key: &Key, new_indexes: &[Option<usize>]) {
+        let moves = new_indexes
+            .iter()
+            .enumerate()
+            .filter(|(old, new)| Some(*old) != **new);
+        let taken: Vec<_> = moves
+            .map(|(old, new)| (key.item(old), *new, self.take_within(&key.item(old))))
+            .collect();
+        for (old, new, nodes) in taken {
+            for (inner, node) in nodes {
+                let Some(new) = new else {
+                    self.forget(&node);
+                    continue;
+                };
+                let moved = inner.moved(&old, &key.item(new));
+                self.nodes.borrow_mut().0.insert(moved.clone(), node);
+                self.update(&moved, |_| ());
+            }
+        }
+    }
+
+    pub fn payload(&self, key: &Key) -> Rc<Payload> {
+        let nodes = self.nodes();
+        let Some(node) = nodes.get(key) else {
+            return Rc::default();
+        };
+        let concealed = self.concealed.borrow().get(&node.number).cloned();
+        concealed
+            .or_else(|| self.host.or_fail(self.host.store.payload(self.run, node)))
+            .unwrap_or_default()
+    }
+
+    pub fn set_payload(&self, key: &Key, payload: Payload) {
+        let has_payload = payload != Payload::default();
+        if has_payload || self.node(key).has_payload {
+            let number = self.update(key, |node| {
+                node.has_payload = has_payload;
+                node.number
+            });
+            self.queue(Change::Payload(number, payload.into()));
+        }
+    }
+
+    /// A secret step's values are kept in memory, and only their names are stored.
+    pub fn set_result(&self, key: &Key, payload: Payload, is_secret: bool) {
+        if !is_secret {
+            return self.set_payload(key, payload);
+        }
+        let outputs = payload
+            .outputs
+            .keys()
+            .map(|name| (name.clone(), MASK.into()))
+            .collect();
+        let creates = payload.creates.clone();
+        self.set_payload(
+            key,
+            Payload {
+                outputs,
+                creates,
+                concealed: true,
+                ..Payload::default()
+            },
+        );
+        self.concealed
+            .borrow_mut()
+            .insert(self.node(key).number, payload.into());
+    }
+
+    pub fn seal(&self, mut value: Value) -> Value {
+        self.secrets.borrow().seal_value(&mut value);
+        value
+    }
+
+    pub fn seal_all(&self, values: Values) -> Values {
+        self.secrets.borrow().seal_all(values)
+    }
+
+    pub fn seal_text(&self, text: &str) -> String {
+        self.secrets.borrow().seal(text).into_owned()
+    }
+
+    /// Seals a failure's message, and notes where it began.
+    pub fn reason(&self, key: &Key, failure: Failure) -> Reason {
+        let message = self.seal_text(&failure.message);
+        Failure { message, ..failure }.at(key)
+    }
+
+    /// Appends an attempt to the history, as the node's open one.
+    pub fn open_attempt(&self, key: &Key, number: u32, iteration: u32) -> Attempt {
+        self.last_attempt.update(|last| last + 1);
+        let attempt = Attempt {
+            row: self.last_attempt.get(),
+            key: key.clone(),
+            number,
+            iteration,
+            status: Status::Running,
+            started: Time::now(),
+            ended: None,
+            error: None,
+            trace: None,
+        };
+        self.update(key, |node| node.open = Some(attempt.row));
+        self.queue(Change::Attempt(attempt.clone()));
+        attempt
+    }
+
+    pub fn close(&self, row: Option<u32>, status: Status, error: Option<Reason>) {
+        if let Some(row) = row {
+            self.queue(Change::AttemptEnded {
+                row,
+                status,
+                error,
+                at: Time::now(),
+            });
+        }
+    }
+}

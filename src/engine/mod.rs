@@ -1,0 +1,26 @@
+//! An interpreter that remembers. It walks a definition and records each node; a node that has been
+//! recorded gives its stored result. So `run`, `restart` and the scheduler are one walk.
+
+mod ambient;
+pub mod cancel;
+mod host;
+mod journal;
+mod outcome;
+mod plan;
+mod restart;
+mod runner;
+pub mod scheduler;
+mod signal;
+mod start;
+mod stop;
+mod takeover;
+mod walk;
+
+pub use host::{Host, OnSignal};
+pub use plan::{Intent, Line, Refusal};
+pub use restart::{Restart, RestartRequest};
+pub use runner::{Mode, Runner};
+pub use signal::send_signal;
+pub use start::Start;
+pub use takeover::claim;
+pub use walk::shared_checkpoints;

@@ -1,0 +1,424 @@
+//! Holds the files and inputs as they are now against those that the run had. Unfinished work adopts
+//! what has changed; for finished work, that is a refusal.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::{Facts, Move, Plan, Refusal, Why};
+use crate::definition::{Action, Block, Definition, Iteration, Print, Process, Step, Traced};
+use crate::expr::{Dynamic, Name};
+use crate::record::wording::listed;
+use crate::record::{Ending, Key, Node, NodeKind, Slot, Status};
+
+/// What has changed around a step, each with the words for it.
+#[derive(Clone, Default)]
+struct Changed {
+    inputs: IndexMap<String, String>,
+    /// The `env` or `working_dir` that its programs get.
+    surroundings: Option<String>,
+}
+
+impl Changed {
+    /// What makes something that is written like this do something else now.
+    fn cause(&self, old: Option<&Print>, new: Option<&Print>, edited: &str) -> Option<String> {
+        if old.map(|print| print.digest) != new.map(|print| print.digest) {
+            return Some(edited.into());
+        }
+        new?.reads
+            .iter()
+            .find_map(|read| match (read.name, read.field(0)) {
+                (Name::Inputs, Some(name)) => self.inputs.get(name).cloned(),
+                (Name::Inputs, None) => self.inputs.values().next().cloned(),
+                (Name::Env, _) => self.surroundings.clone(),
+                _ => None,
+            })
+    }
+
+    fn within(&self, old: &Print, new: &Print, edited: &str) -> Self {
+        let surroundings = self
+            .surroundings
+            .clone()
+            .or_else(|| self.cause(Some(old), Some(new), edited));
+        Self {
+            surroundings,
+            inputs: self.inputs.clone(),
+        }
+    }
+}
+
+const EDITED: &str = "an edit changes what it does";
+
+struct Review<'a> {
+    facts: &'a Facts<'a>,
+    plan: &'a mut Plan,
+}
+
+/// The same place in the old file and in the new.
+type Both<'a, T> = (&'a T, &'a T);
+
+impl Plan {
+    /// Adds what follows from the edits since `old`, and from the new values of these inputs.
+    pub fn review(&mut self, facts: &Facts, old: &Definition, inputs: &[String]) {
+        let said = |name: &String| {
+            (
+                name.clone(),
+                format!("the new value of input `{name}` reaches it"),
+            )
+        };
+        let changed = Changed {
+            inputs: inputs.iter().map(said).collect(),
+            surroundings: None,
+        };
+        Review { facts, plan: self }.instance(
+            &Key::root(),
+            (&old.root, &facts.definition.root),
+            &changed,
+        );
+    }
+}
+
+impl Review<'_> {
+    fn refuse(&mut self, step: &Key, by: Option<String>) {
+        // An instance goes by the path of its call.
+        let step = step
+            .ancestors()
+            .next()
+            .filter(|_| step.is_instance())
+            .map_or(step.clone(), Key::from);
+        self.plan
+            .refusals
+            .extend(by.map(|by| Refusal::Changed { step, by }));
+    }
+
+    fn has_finished_work(&self, key: &Key) -> bool {
+        self.facts
+            .nodes
+            .within(key)
+            .any(|(_, node)| node.status.is_finished())
+    }
+
+    fn instance(&mut self, key: &Key, (old, new): Both<Process>, changed: &Changed) {
+        let Some(node) = self.facts.nodes.get(key) else {
+            return;
+        };
+        let changed = changed.within(
+            &old.env.print,
+            &new.env.print,
+            &format!("an edit to the `env` of {} reaches it", new.file),
+        );
+        let is_open = self.plan.is_reopened(key.as_str());
+        let is_complete = !is_open && matches!(node.ending, Some(Ending::Succeeded));
+        self.block(key, (&old.steps, &new.steps), is_complete, &changed);
+        if is_complete {
+            self.refuse(
+                key,
+                changed.cause(
+                    Some(&old.outputs.print),
+                    Some(&new.outputs.print),
+                    "an edit changes its outputs",
+                ),
+            );
+        }
+        if let (Some(old), Some(new), false) = (&old.finally, &new.finally, is_open) {
+            self.block(&key.slot(Slot::Finally), (old, new), false, &changed);
+        }
+    }
+
+    /// `is_complete` says that the block has succeeded, so that a new step in it would never run.
+    fn block(
+        &mut self,
+        prefix: &Key,
+        (old, new): Both<Block>,
+        is_complete: bool,
+        changed: &Changed,
+    ) {
+        let mut olds: IndexMap<_, _> = old
+            .steps
+            .iter()
+            .enumerate()
+            .map(|(position, step)| (&step.id, position))
+            .collect();
+        let was_at: Vec<_> = new
+            .steps
+            .iter()
+            .map(|step| olds.swap_remove(&step.id))
+            .collect();
+        let key = |position: usize| prefix.step(&new.steps[position].id);
+        // By position: a step that has not finished, and that this one is the first to wait for.
+        let mut newly_behind = vec![None; new.steps.len()];
+        let mut told = HashSet::new();
+        for position in new.order.sorted() {
+            let own = key(position);
+            let is_new_need = |need: &&usize| {
+                let was_before = was_at[**need]
+                    .zip(was_at[position])
+                    .is_some_and(|(need, own)| old.order.precedes(need, own));
+                !was_before && !self.facts.nodes.status(&key(**need)).is_finished()
+            };
+            let needs = &new.order.needs[position];
+            let inherited = needs.iter().find_map(|need| newly_behind[*need]);
+            newly_behind[position] =
+                inherited.or_else(|| was_at[position].and(needs.iter().find(is_new_need).copied()));
+            if let Some(need) = newly_behind[position]
+                && self.facts.nodes.status(&own).is_finished()
+                && !self.plan.discards(&own)
+                && told.insert(need)
+            {
+                self.plan.refusals.push(Refusal::NewBefore {
+                    step: key(need),
+                    finished: own.clone(),
+                });
+            }
+            match was_at[position] {
+                Some(before) => {
+                    self.step(&own, (&old.steps[before], &new.steps[position]), changed)
+                }
+                None if is_complete && !told.contains(&position) => {
+                    told.insert(position);
+                    let finished = self
+                        .facts
+                        .nodes
+                        .around(&own)
+                        .next()
+                        .map_or(Key::root(), |(outer, _)| outer.clone());
+                    self.plan.refusals.push(Refusal::NewInside {
+                        step: own,
+                        finished,
+                    });
+                }
+                None => {}
+            }
+        }
+        let is_redone_from = |position: &usize| {
+            matches!(
+                self.plan.moves.get(&key(*position)),
+                Some(Move::Redo(Why::From | Why::Dependant))
+            )
+        };
+        let redone: Vec<_> = (0..new.steps.len())
+            .filter(|_| !olds.is_empty())
+            .filter(is_redone_from)
+            .filter_map(|position| was_at[position])
+            .collect();
+        olds.sort_by(|_, a, _, b| a.cmp(b));
+        for (id, before) in olds {
+            let gone = prefix.step(id);
+            if self.has_finished_work(&gone)
+                && !redone
+                    .iter()
+                    .any(|redone| old.order.precedes(*redone, before))
+            {
+                self.plan.refusals.push(Refusal::Removed(gone.clone()));
+            }
+            self.plan.moves.insert(gone, Move::Remove);
+        }
+    }
+
+    fn step(&mut self, key: &Key, (old, new): Both<Step>, changed: &Changed) {
+        let Some(node) = self.facts.nodes.get(key) else {
+            return;
+        };
+        match self.plan.moves.get(key) {
+            Some(Move::Redo(Why::Replaced)) if self.has_finished_work(key) => {
+                return self.refuse(key, Some(EDITED.into()));
+            }
+            Some(Move::Redo(_)) => return,
+            _ if matches!(node.ending, Some(Ending::Skipped)) => return,
+            _ => {}
+        }
+        let condition = |step: &Step| {
+            step.condition
+                .as_ref()
+                .map(|condition| condition.print.clone())
+        };
+        let condition = changed.cause(
+            condition(old).as_ref(),
+            condition(new).as_ref(),
+            "an edit changes its `if`",
+        );
+        let iteration = changed.cause(iteration_print(old), iteration_print(new), EDITED);
+        let is_open = self.plan.is_reopened(key.as_str());
+        if is_open && (condition.is_some() || iteration.is_some()) {
+            let stale = self.plan.stale.entry(key.clone()).or_default();
+            (stale.condition, stale.items) = (condition.is_some(), iteration.is_some());
+        } else if !is_open
+            && (node.status == Status::Skipped || condition.is_some() || iteration.is_some())
+        {
+            return self.refuse(
+                key,
+                condition.or(iteration.filter(|_| node.status != Status::Skipped)),
+            );
+        }
+        if !node.kind.is_loop() {
+            return self.unit(key, node, (old, new), changed);
+        }
+        let refusals = self.plan.refusals.len();
+        for item in (0..node.total as usize).map(|index| key.item(index)) {
+            // The finished items of a loop that goes on stand, whatever has changed.
+            let matters = self
+                .plan
+                .moves
+                .get(&item)
+                .map_or(!is_open, |own| !matches!(own, Move::Redo(_)));
+            if let Some(node) = self.facts.nodes.get(&item).filter(|_| matters) {
+                self.unit(&item, node, (old, new), changed);
+            }
+            if !is_open && self.plan.refusals.len() > refusals {
+                self.plan.refusals.truncate(refusals + 1);
+                let first = self.plan.refusals.pop();
+                return self.refuse(
+                    key,
+                    Some(if let Some(Refusal::Changed { by, .. }) = first {
+                        by
+                    } else {
+                        EDITED.into()
+                    }),
+                );
+            }
+        }
+        self.handlers(key, (old, new), changed);
+    }
+
+    fn unit(&mut self, key: &Key, node: &Node, (old, new): Both<Step>, changed: &Changed) {
+        let changed = changed.within(
+            &old.surroundings.print,
+            &new.surroundings.print,
+            "an edit changes its `env` or `working_dir`",
+        );
+        let own = changed.cause(Some(&old.print), Some(&new.print), EDITED);
+        let own = own.or(changed
+            .surroundings
+            .clone()
+            .filter(|_| node.kind == NodeKind::Program));
+        let is_open = self.plan.is_reopened(key.as_str());
+        if matches!(node.ending, Some(Ending::Skipped)) {
+            return;
+        } else if !is_open && (own.is_some() || old.action.kind() != new.action.kind()) {
+            return self.refuse(key, own.or(Some(EDITED.into())));
+        } else if own.is_some() && node.wake.is_some() {
+            self.plan.rewound.push(key.clone());
+        }
+        // What is about to be retried from its top keeps nothing.
+        let starts_over = node.retry_at.is_some()
+            && self.plan.moves.get(key) == Some(&Move::Reopen { ends_wait: false });
+        let starts_over = starts_over && !new.retry.as_ref().is_some_and(|retry| retry.resume);
+        match (&old.action, &new.action) {
+            _ if starts_over => {}
+            (Action::Block { block: old, .. }, Action::Block { block: new, .. }) => {
+                let is_complete = !is_open && matches!(node.ending, Some(Ending::Succeeded));
+                self.block(&key.body(), (old, new), is_complete, &changed);
+            }
+            (
+                Action::Call {
+                    child: old,
+                    with: old_with,
+                },
+                Action::Call { child: new, with },
+            ) => {
+                let mut inner = Changed {
+                    inputs: IndexMap::new(),
+                    ..changed.clone()
+                };
+                for name in new.inputs.keys() {
+                    let edited =
+                        format!("an edit to the input `{name}` of {} reaches it", new.file);
+                    // A default may read `env`, but not the caller's inputs.
+                    let cause =
+                        changed.cause(given(old, old_with, name), given(new, with, name), &edited);
+                    inner
+                        .inputs
+                        .extend(cause.map(|cause| (name.clone(), cause)));
+                }
+                if is_open && !inner.inputs.is_empty() {
+                    self.plan.stale.entry(key.body()).or_default().inputs =
+                        inner.inputs.keys().cloned().collect();
+                }
+                self.instance(&key.body(), (old, new), &inner);
+            }
+            _ => {}
+        }
+        self.handlers(key, (old, new), &changed);
+    }
+
+    fn handlers(&mut self, key: &Key, (old, new): Both<Step>, changed: &Changed) {
+        for slot in Slot::HANDLERS {
+            let prefix = key.slot(slot);
+            if let (Some(old), Some(new)) = (old.block(slot), new.block(slot))
+                && !self.plan.discards(&prefix.step("-"))
+            {
+                self.block(&prefix, (old, new), false, changed);
+            }
+        }
+    }
+}
+
+fn iteration_print(step: &Step) -> Option<&Print> {
+    Some(match step.iteration.as_deref()? {
+        Iteration::Each { items, .. } => &items.print,
+        Iteration::Repeat(repeat) => &repeat.until.print,
+    })
+}
+
+fn given<'a>(
+    child: &'a Process,
+    with: &'a IndexMap<String, Traced<Dynamic>>,
+    name: &str,
+) -> Option<&'a Print> {
+    let given = with
+        .get(name)
+        .or_else(|| child.inputs.get(name)?.default.as_ref());
+    given.map(|given| &given.print)
+}
+
+/// A line for each file that is not as it was stored.
+pub fn changes(old: &Definition, new: &Definition) -> Vec<String> {
+    let differing = new
+        .bundle
+        .files
+        .iter()
+        .filter(|(name, text)| old.bundle.files.get(*name) != Some(text));
+    let describe = |(name, _): (&String, _)| {
+        let (Some(old), Some(new)) = (old.file(name), new.file(name)) else {
+            return format!("{name} is new to this run");
+        };
+        let digests = |step: &Step| {
+            let condition = step.condition.as_ref().map(|condition| &condition.print);
+            [
+                Some(&step.print),
+                Some(&step.surroundings.print),
+                condition,
+                iteration_print(step),
+            ]
+            .map(|print| print.map(|print| print.digest))
+        };
+        let ids = |process: &Process, wanted: &dyn Fn(&Step) -> bool| -> Vec<_> {
+            process
+                .all_steps()
+                .filter(|step| wanted(step))
+                .map(|step| step.id.clone())
+                .collect()
+        };
+        let parts = [
+            (
+                "edited",
+                ids(new, &|step| {
+                    old.step(&step.id)
+                        .is_some_and(|old| digests(old) != digests(step))
+                }),
+            ),
+            ("added", ids(new, &|step| old.step(&step.id).is_none())),
+            ("removed", ids(old, &|step| new.step(&step.id).is_none())),
+        ];
+        let parts = parts.iter().filter(|(_, ids)| !ids.is_empty());
+        let parts: Vec<_> = parts
+            .map(|(verb, ids)| format!("{verb} {}", listed(ids, 8)))
+            .collect();
+        format!(
+            "{name} has changed{}{}",
+            if parts.is_empty() { "" } else { ": " },
+            parts.join("; ")
+        )
+    };
+    differing.map(describe).collect()
+}

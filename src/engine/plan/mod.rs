@@ -1,0 +1,147 @@
+//! What a restart keeps, reopens, does again or refuses, and why. Making a plan changes nothing.
+
+mod apply;
+mod edits;
+mod explain;
+mod gone;
+mod refusal;
+mod reopen;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+
+pub use edits::changes;
+pub use explain::{Intent, Line};
+pub use refusal::Refusal;
+
+use crate::definition::{Definition, Step};
+use crate::record::{Key, Nodes, Payload, Stale, Values};
+
+pub struct Facts<'a> {
+    pub nodes: &'a Nodes,
+    /// The files to go on with.
+    pub definition: &'a Definition,
+    pub dir: &'a Path,
+    pub payload: &'a dyn Fn(&Key) -> Rc<Payload>,
+    /// The calls whose children are being cancelled.
+    pub cancels: &'a [Key],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Purpose {
+    /// An operator's restart.
+    #[default]
+    Restart,
+    /// A scheduler picks up a run that was interrupted. What failed stays failed.
+    Recover,
+    /// A scheduler goes on with a waiting run.
+    Continue,
+    /// A call or block is retried from its top.
+    Retry,
+    /// A call or block is retried with `resume: true`.
+    Resume,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub purpose: Purpose,
+    pub from: Vec<Key>,
+    pub skip: Vec<Key>,
+    /// For the skipped step, sealed.
+    pub outputs: Values,
+}
+
+/// Why finished work is done again.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Why {
+    From,
+    Dependant,
+    SetUp,
+    Secret,
+    Lost(String),
+    Undone(Key),
+    /// It is now another kind of step.
+    Replaced,
+}
+
+/// What becomes of a node. One with no move is kept as it is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Move {
+    /// Its own work goes on, keeping what is finished inside it, and its handlers start afresh.
+    Reopen {
+        /// Whether a retry that it was waiting for is dropped, since the operator reached inside it.
+        ends_wait: bool,
+    },
+    /// Its own work stands, and a handler goes on.
+    Handlers {
+        /// Whether that is its `catch` or `on_cancel`, so that its `finally` starts afresh.
+        before_finally: bool,
+    },
+    /// It starts again as if it had never run.
+    Redo(Why),
+    /// The file no longer has it.
+    Remove,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    moves: BTreeMap<Key, Move>,
+    stale: BTreeMap<Key, Stale>,
+    /// Sleeps whose duration has been edited.
+    rewound: Vec<Key>,
+    /// Handler steps whose `undoes` this plan acts on.
+    heeded: Vec<Key>,
+    pub refusals: Vec<Refusal>,
+}
+
+impl Plan {
+    /// Plans for the whole run, or for the body of the call or block at `within`.
+    pub fn new(facts: &Facts, request: &Request, within: &Key) -> Self {
+        let mut targets: BTreeMap<_, _> = request
+            .from
+            .iter()
+            .map(|key| (key.clone(), Why::From))
+            .collect();
+        // Doing a step again reopens what is around it, which may show that more is gone.
+        loop {
+            let (mut plan, mut found) = reopen::plan(facts, request, within, &targets);
+            found.extend(gone::undone(facts, request, within, &mut plan));
+            found.extend(gone::secrets(facts, within, &plan));
+            let known = targets.len();
+            for (key, why) in found {
+                targets.entry(key).or_insert(why);
+            }
+            if targets.len() == known {
+                return plan;
+            }
+        }
+    }
+
+    fn is_reopened(&self, key: &str) -> bool {
+        matches!(self.moves.get(key), Some(Move::Reopen { .. }))
+    }
+
+    /// Whether the node goes, alone or along with something around it.
+    pub fn discards(&self, key: &Key) -> bool {
+        let around = key
+            .ancestors()
+            .filter_map(|outer| Some((&key.as_str()[outer.len()..], self.moves.get(outer)?)));
+        let own = self.moves.get(key).map(|own| ("", own));
+        own.into_iter()
+            .chain(around)
+            .any(|(rest, outer)| match outer {
+                Move::Redo(_) | Move::Remove => true,
+                Move::Reopen { .. } => rest.starts_with("/@"),
+                Move::Handlers { before_finally } => {
+                    *before_finally && rest.starts_with("/@finally/")
+                }
+            })
+    }
+}
+
+impl Facts<'_> {
+    fn step_at(&self, key: &Key) -> Option<&Step> {
+        self.definition.root.locate(key.as_str()).ok()?.step()
+    }
+}

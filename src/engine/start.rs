@@ -1,0 +1,121 @@
+//! Begins a new run. All that can be wrong with it is found before anything is recorded.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::ambient::{Ambient, secrets_of};
+use super::journal::Journal;
+use super::{Host, Mode, Runner};
+use crate::definition::Definition;
+use crate::record::secret::Secrets;
+use crate::record::{Key, Node, Nodes, Options, Payload, Problem, Values};
+use crate::store::{NamedLock, NewRun, Store};
+
+pub struct Start {
+    id: String,
+    dir: PathBuf,
+    definition: Definition,
+    secrets: Secrets,
+    inputs: Values,
+    lock: Option<String>,
+}
+
+/// Short, and with no two characters that look alike.
+fn new_id() -> String {
+    let letters = b"23456789abcdefghjkmnpqrstuvwxyz";
+    (0..10)
+        .map(|_| char::from(letters[fastrand::usize(..letters.len())]))
+        .collect()
+}
+
+pub(super) fn take_lock(
+    store: &Store,
+    name: Option<String>,
+    secrets: &Secrets,
+) -> Result<Option<(String, NamedLock)>> {
+    let Some(name) = name else { return Ok(None) };
+    let held = || {
+        Problem::refused(format!("another runner holds the lock `{}`", secrets.hide(&name)))
+            .hint("nothing was recorded; try again once it has ended. `flowrun status --state running` shows it")
+    };
+    let lock = store.lock(&name)?.ok_or_else(held)?;
+    Ok(Some((name, lock)))
+}
+
+impl Start {
+    pub fn new(
+        definition: Definition,
+        dir: PathBuf,
+        id: Option<String>,
+        given: Values,
+    ) -> Result<Self> {
+        let id = id.unwrap_or_else(new_id);
+        let (secrets, complete) = secrets_of(&definition);
+        complete?;
+        let none = Values::new();
+        let ambient = Ambient::root(&id, &dir, &definition, &secrets, &none);
+        let inputs = ambient.root_inputs(given, &none)?;
+        let lock = Ambient {
+            inputs: &inputs,
+            ..ambient
+        }
+        .lock_name()?;
+        Ok(Self {
+            id,
+            dir,
+            definition,
+            secrets,
+            inputs,
+            lock,
+        })
+    }
+
+    /// Records the run. With no `mode`, it is left to the scheduler.
+    pub fn record(self, host: &Host, options: Options, mode: Option<Mode>) -> Result<Runner<'_>> {
+        let lock = take_lock(
+            &host.store,
+            self.lock.filter(|_| mode.is_some()),
+            &self.secrets,
+        )?;
+        let root = Node {
+            number: 1,
+            nonce: fastrand::u64(..),
+            has_payload: true,
+            ..Node::default()
+        };
+        let created = host.store.create(NewRun {
+            id: &self.id,
+            process: &self.definition.root.name,
+            bundle: &self.definition.bundle,
+            home: host.home(&self.dir)?,
+            options,
+            detached: mode.is_none(),
+            root: root.clone(),
+            payload: Payload {
+                inputs: self.inputs,
+                ..Payload::default()
+            },
+        })?;
+        let in_use = || {
+            Problem::refused(format!("the id `{}` is in use", self.id))
+                .hint("add --resume to continue that run, or choose another --id")
+        };
+        let (run, claim) = created.ok_or_else(in_use)?;
+        let journal = Journal::new(
+            host,
+            run.number,
+            Nodes([(Key::root(), root)].into()),
+            self.secrets,
+        )?;
+        Ok(Runner::new(
+            journal,
+            Rc::new(self.definition),
+            run,
+            claim,
+            mode.unwrap_or(Mode::Run),
+        )
+        .holding(lock))
+    }
+}

@@ -1,0 +1,140 @@
+//! Work is stopped by firing a cause and awaiting every branch, never by dropping a future.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use futures_util::future::select_all;
+use nix::sys::signal::Signal;
+use tokio::sync::Notify;
+
+use super::outcome::Outcome;
+use crate::record::{Failure, FailureKind, Key};
+
+#[derive(Clone)]
+pub struct Halt {
+    /// What running programs are sent.
+    pub signal: Signal,
+    pub failure: Failure,
+    /// Whether `finally` steps do not start after it.
+    pub is_last: bool,
+}
+
+impl Halt {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Failure::new(kind, message).into()
+    }
+
+    pub fn by_operator() -> Self {
+        Self::new(FailureKind::Cancelled, "cancelled by an operator")
+    }
+
+    pub fn last(self) -> Self {
+        Self {
+            is_last: true,
+            ..self
+        }
+    }
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self {
+            signal: Signal::SIGTERM,
+            failure,
+            is_last: false,
+        }
+    }
+}
+
+/// One thing that may come to stop work.
+#[derive(Default)]
+pub struct Cause {
+    halt: OnceCell<Halt>,
+    fired: Notify,
+    spares_cleanup: bool,
+}
+
+impl Cause {
+    /// For a decision of the process's own, which is no reason to break off a `finally`.
+    pub fn sparing_cleanup() -> Rc<Self> {
+        Rc::new(Self {
+            spares_cleanup: true,
+            ..Self::default()
+        })
+    }
+
+    /// Only the first time counts.
+    pub fn fire(&self, halt: Halt) {
+        if self.halt.set(halt).is_ok() {
+            self.fired.notify_waiters();
+        }
+    }
+
+    pub fn halt(&self) -> Option<&Halt> {
+        self.halt.get()
+    }
+
+    pub async fn wait(&self) {
+        if self.halt().is_none() {
+            self.fired.notified().await;
+        }
+    }
+}
+
+/// All the causes that bear on some work, outermost first.
+#[derive(Clone)]
+pub struct Stop(Rc<[Rc<Cause>]>);
+
+impl Stop {
+    pub fn by(causes: impl IntoIterator<Item = Rc<Cause>>) -> Self {
+        Self(causes.into_iter().collect())
+    }
+
+    pub fn and(&self, cause: &Rc<Cause>) -> Self {
+        Self::by(self.0.iter().chain([cause]).cloned())
+    }
+
+    /// For `finally` steps, which run in spite of what has already stopped their owner.
+    pub fn for_cleanup(&self) -> Self {
+        let bears = |cause: &&Rc<Cause>| {
+            cause
+                .halt()
+                .map_or(!cause.spares_cleanup, |halt| halt.is_last)
+        };
+        Self::by(self.0.iter().filter(bears).cloned())
+    }
+
+    /// A cancel outranks the rest.
+    pub fn halt(&self) -> Option<&Halt> {
+        let halts = self.0.iter().filter_map(|cause| cause.halt());
+        halts.min_by_key(|halt| halt.failure.kind != FailureKind::Cancelled)
+    }
+
+    /// What the work at `key` comes to, if it is to stop.
+    pub fn outcome(&self, key: &Key) -> Option<Outcome> {
+        let failure = self.halt()?.failure.clone();
+        let reason = if failure.step.is_some() {
+            failure.into()
+        } else {
+            failure.at(key)
+        };
+        Some(match reason.kind {
+            FailureKind::Cancelled => Outcome::Cancelled(reason),
+            _ => Outcome::Interrupted(reason),
+        })
+    }
+
+    pub async fn wait(&self) -> &Halt {
+        loop {
+            match self.halt() {
+                Some(halt) => return halt,
+                None => select_all(self.0.iter().map(|cause| Box::pin(cause.wait()))).await,
+            };
+        }
+    }
+
+    pub async fn stopped(&self, key: &Key) -> Outcome {
+        self.wait().await;
+        self.outcome(key).expect("a cause has fired")
+    }
+}

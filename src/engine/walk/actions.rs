@@ -1,0 +1,194 @@
+//! The actions that need no program and no child.
+
+use futures_util::FutureExt;
+use serde_json::Value;
+
+use super::Context;
+use super::attempt::Act;
+use crate::activity::http::Request;
+use crate::definition::{Action, Fields, Http};
+use crate::engine::Mode;
+use crate::engine::outcome::Outcome;
+use crate::expr::{Dynamic, size_of};
+use crate::record::wording::excerpt;
+use crate::record::{Failure, FailureKind, Happening, Key, Status, Time, Values, limits};
+use crate::store::{Change, Signal};
+
+impl<'a> Context<'a> {
+    pub(super) async fn act(&self, act: &mut Act<'a>) -> Outcome {
+        let (key, step) = (act.key.clone(), act.step);
+        let acted = match &step.action {
+            Action::Run(program) => self.program(act, program).boxed_local().await,
+            Action::Http(http) => self.request(act, http).boxed_local().await,
+            Action::Call { child, with } => self.call(act, child, with).boxed_local().await,
+            Action::Block { block, outputs } => match self
+                .block(&key.body(), block, step.keep_going)
+                .boxed_local()
+                .await
+            {
+                Outcome::Done => self.set(act, outputs),
+                other => Ok(other),
+            },
+            Action::Set(fields) => self.set(act, fields),
+            Action::Fail(message) => message
+                .text(self)
+                .and_then(|message| Err(Failure::new(FailureKind::Fail, message.trim_end()))),
+            Action::Cancel(message) => match message.text(self) {
+                Ok(message) => {
+                    let error = self.journal().reason(
+                        &key,
+                        Failure::new(FailureKind::Cancelled, message.trim_end()),
+                    );
+                    Ok(self.cancel_instance(error).boxed_local().await)
+                }
+                Err(failure) => Err(failure),
+            },
+            Action::Sleep(duration) => match duration.get(self) {
+                Ok(duration) => {
+                    let wake = self
+                        .journal()
+                        .update(&key, |node| *node.wake.get_or_insert(Time::after(duration)));
+                    Ok(self
+                        .pause(&key, wake)
+                        .boxed_local()
+                        .await
+                        .err()
+                        .unwrap_or(Outcome::Done))
+                }
+                Err(failure) => Err(failure),
+            },
+            Action::WaitFor(name) => Ok(self.wait_for(act, name).boxed_local().await),
+        };
+        acted.unwrap_or_else(|failure| self.failed(&key, failure))
+    }
+
+    pub(super) fn outputs(&self, fields: &Fields) -> Result<Values, Failure> {
+        let outputs = Dynamic::values(fields, self)?;
+        if outputs.values().map(size_of).sum::<usize>() > limits::OUTPUTS.most {
+            return Err(Failure::limit(format!(
+                "its outputs are past {}",
+                limits::OUTPUTS
+            )));
+        }
+        Ok(outputs)
+    }
+
+    fn set(&self, act: &mut Act, fields: &Fields) -> Result<Outcome, Failure> {
+        let outputs = self.outputs(fields)?;
+        act.payload.outputs = self.published(act, outputs);
+        Ok(Outcome::Done)
+    }
+
+    /// Seals a step's outputs. A secret step's become secrets first.
+    pub(super) fn published(&self, act: &Act, outputs: Values) -> Values {
+        for (name, value) in outputs.iter().filter(|_| act.step.secret) {
+            self.learn(&act.key, name, value);
+        }
+        self.journal().seal_all(outputs)
+    }
+
+    pub(super) fn learn(&self, key: &Key, name: &str, value: &Value) {
+        self.journal()
+            .secrets
+            .borrow_mut()
+            .learn(&format!("{}#{name}", key.as_str()), value);
+    }
+
+    pub(super) fn idempotency_key(&self, key: &Key) -> String {
+        format!("{}-{:016x}", self.runner.id, self.journal().node(key).nonce)
+    }
+
+    async fn request(&self, act: &mut Act<'a>, http: &Http) -> Result<Outcome, Failure> {
+        let request = Request::new(http, self, &self.idempotency_key(&act.key))?;
+        self.journal().update(&act.key, |node| node.began = true);
+        self.host().commit().await;
+        let mut reply = match self
+            .hold(&act.key, false, self.host().http.send(request))
+            .await
+        {
+            Ok(reply) => reply?,
+            Err(stopped) => return Ok(stopped),
+        };
+        let Some(failure) = reply.failure else {
+            if act.step.secret {
+                // Headers such as a date or a content type would be masked wherever else they stand.
+                let is_secret = |name: &str| {
+                    [
+                        "auth", "cookie", "token", "key", "secret", "session", "location",
+                    ]
+                    .iter()
+                    .any(|part| name.contains(part))
+                };
+                let headers = reply.outputs["headers"].as_object().into_iter().flatten();
+                headers
+                    .filter(|(name, _)| is_secret(name))
+                    .for_each(|(name, value)| self.learn(&act.key, name, value));
+                self.learn(&act.key, "body", &reply.outputs["body"]);
+            }
+            act.payload.outputs = self.journal().seal_all(reply.outputs);
+            return Ok(Outcome::Done);
+        };
+        act.control.retry_after = reply.retry_after;
+        let body = reply.outputs["body"].take();
+        // It is cut after it is sealed, since part of a secret would not be recognised.
+        let body = self.journal().seal_text(
+            body.as_str()
+                .filter(|_| !act.step.secret)
+                .unwrap_or_default()
+                .trim(),
+        );
+        let mut message = self.journal().seal_text(&failure.message);
+        if !body.is_empty() {
+            message += &format!(": {}", excerpt(&body, 300));
+        }
+        Ok(Outcome::Failed(Failure { message, ..failure }.at(&act.key)))
+    }
+
+    async fn wait_for(&self, act: &mut Act<'a>, name: &str) -> Outcome {
+        let (host, key) = (self.host(), &act.key);
+        let deadline = self.journal().node(key).deadline;
+        // A signal that came in time counts, even if nobody looked until later.
+        let in_time = |signal: &Signal| deadline.is_none_or(|deadline| signal.sent <= deadline);
+        let next = || {
+            host.or_fail(host.store.next_signal(self.runner.run.number, name))?
+                .filter(in_time)
+        };
+        let is_expired = deadline.is_some_and(|deadline| deadline.left().is_zero());
+        let signal = match next().filter(|_| is_expired || self.stop.halt().is_none()) {
+            Some(signal) => signal,
+            None => {
+                self.journal().update(key, |node| {
+                    (node.status, node.signal) = (Status::Waiting, Some(name.into()))
+                });
+                self.runner.emit(
+                    key,
+                    Happening::Paused {
+                        until: deadline,
+                        signal: Some(name.into()),
+                    },
+                );
+                let arrival = async {
+                    loop {
+                        host.changed.notified().await;
+                        if let Some(signal) = next() {
+                            return signal;
+                        }
+                    }
+                };
+                match self
+                    .hold(key, self.runner.mode != Mode::Wait, arrival)
+                    .await
+                {
+                    Ok(signal) => signal,
+                    Err(outcome) => {
+                        self.runner.awaited.borrow_mut().push(name.into());
+                        return outcome;
+                    }
+                }
+            }
+        };
+        self.journal().queue(Change::SignalUsed(signal.number));
+        act.payload.outputs = signal.values;
+        Outcome::Done
+    }
+}

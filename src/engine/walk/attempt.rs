@@ -1,0 +1,253 @@
+//! One attempt at a step's action: its job slot, its place in the history, its deadline.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::sync::{MutexGuard, SemaphorePermit};
+
+use super::Context;
+use crate::activity::{Control, http};
+use crate::definition::{Action, Setting, Step};
+use crate::engine::outcome::Outcome;
+use crate::engine::stop::{Cause, Halt};
+use crate::record::wording::rounded;
+use crate::record::{
+    Attempt, Failure, FailureKind, Happening, Key, NodeKind, Payload, Status, Time,
+};
+
+pub struct Tried {
+    pub outcome: Outcome,
+    pub control: Control,
+}
+
+/// What an action is given, and what it leaves besides its outcome.
+pub struct Act<'a> {
+    pub key: Key,
+    pub step: &'a Step,
+    /// Its row in the history, unless an earlier walk began it.
+    pub row: Option<Attempt>,
+    pub restarting: bool,
+    /// Sealed.
+    pub payload: Payload,
+    pub exit_code: Option<i32>,
+    pub control: Control,
+}
+
+struct Slot<'a> {
+    _terminal: Option<MutexGuard<'a, ()>>,
+    _permits: [SemaphorePermit<'a>; 2],
+}
+
+impl<'a> Context<'a> {
+    /// Gives nothing if the work was stopped, or its block failed, while it waited for a slot.
+    pub(super) async fn attempt(&self, key: &Key, step: &'a Step) -> Option<Tried> {
+        let kind = step.action.kind();
+        let _busy = kind.is_activity().then(|| self.runner.lull.busy());
+        let _slot = if kind.is_activity() {
+            Some(self.slot(key, step).await?)
+        } else {
+            None
+        };
+        self.begin(key, kind);
+        let (number, open, restarting) = self.journal().update(key, |node| {
+            node.attempts += u32::from(!node.carries_on);
+            (node.carries_on, node.retry_at, node.error) = (!kind.is_activity(), None, None);
+            node.began |= !kind.is_activity();
+            (
+                node.attempts,
+                node.open,
+                std::mem::take(&mut node.restarting),
+            )
+        });
+        let mut act = Act {
+            key: key.clone(),
+            step,
+            row: open
+                .is_none()
+                .then(|| self.journal().open_attempt(key, number, self.iteration)),
+            restarting,
+            payload: Payload::default(),
+            exit_code: None,
+            control: Control::default(),
+        };
+        self.runner.emit(
+            key,
+            Happening::Started {
+                kind,
+                attempt: number,
+            },
+        );
+        let iteration = if kind.has_body() && number > 1 {
+            number
+        } else {
+            self.iteration
+        };
+        let inner = Context {
+            attempt: number,
+            iteration,
+            ..self.clone()
+        };
+        let outcome = inner
+            .perform(&mut act)
+            .await
+            .unwrap_or_else(|failure| self.failed(key, failure));
+        Some(self.record(act, outcome))
+    }
+
+    async fn slot(&self, key: &Key, step: &Step) -> Option<Slot<'a>> {
+        let host = self.host();
+        let is_interactive = matches!(&step.action, Action::Run(program) if program.interactive);
+        let mut take = std::pin::pin!(tokio::task::coop::unconstrained(async {
+            let _terminal = if is_interactive {
+                Some(host.prompt.lock().await)
+            } else {
+                None
+            };
+            let _permits = [
+                self.runner.slots.acquire().await.ok()?,
+                host.slots.acquire().await.ok()?,
+            ];
+            Some(Slot {
+                _terminal,
+                _permits,
+            })
+        }));
+        if let Some(slot) = (&mut take).now_or_never() {
+            return slot;
+        }
+        let slot = self.hold(key, false, take).await.ok()??;
+        // A step that only waited for a slot is still a new one.
+        let is_new = self.journal().nodes().status(key) == Status::Pending;
+        (!is_new || !self.closed.get()).then_some(slot)
+    }
+
+    async fn perform(&self, act: &mut Act<'a>) -> Result<Outcome, Failure> {
+        let (step, key) = (act.step, act.key.clone());
+        let inner = self.surrounded_by(step)?;
+        for path in &step.creates {
+            let path = inner.dir.join(path.text(&inner)?);
+            let path = path
+                .strip_prefix(&self.runner.run.home.dir)
+                .unwrap_or(&path);
+            act.payload
+                .creates
+                .push(self.journal().seal_text(&path.to_string_lossy()));
+        }
+        let kind = step.action.kind();
+        let default = self
+            .instance
+            .process
+            .defaults
+            .timeout
+            .as_ref()
+            .filter(|_| kind.is_activity());
+        let timeout = Setting::of(step.timeout.as_ref().or(default), &inner)?;
+        let timeout = timeout.or((kind == NodeKind::Http).then_some(http::TIMEOUT));
+        Ok(inner
+            .timed(&key, timeout, async |inner| inner.act(act).await)
+            .await)
+    }
+
+    /// Bounds work by a stored deadline, which runs on while the work waits. 0 means no bound.
+    pub(super) async fn timed(
+        &self,
+        key: &Key,
+        timeout: Option<Duration>,
+        work: impl AsyncFnOnce(&Self) -> Outcome,
+    ) -> Outcome {
+        let Some(timeout) = timeout.filter(|timeout| !timeout.is_zero()) else {
+            return work(self).await;
+        };
+        let deadline = self.journal().update(key, |node| {
+            *node.deadline.get_or_insert(Time::after(timeout))
+        });
+        let message = format!("timed out after {}", rounded(timeout));
+        let cause = Rc::<Cause>::default();
+        let expire = async {
+            deadline.reached().await;
+            let owner = Some(key.path())
+                .filter(|path| !path.is_empty())
+                .unwrap_or("the process".into());
+            cause.fire(Halt::new(
+                FailureKind::Timeout,
+                format!("stopped, since {owner} {message}"),
+            ));
+            std::future::pending().await
+        };
+        let inner = self.stopped_by(&cause);
+        let outcome = tokio::select! {
+            biased;
+            never = expire => never,
+            outcome = work(&inner) => outcome,
+        };
+        match outcome {
+            Outcome::Interrupted(stopped)
+                if cause.halt().is_some() && self.stop.halt().is_none() =>
+            {
+                let failure = Failure {
+                    stderr: stopped.stderr.clone(),
+                    ..Failure::new(FailureKind::Timeout, message)
+                };
+                if *key == Key::root() {
+                    let message = format!("the process {}", failure.message);
+                    return Outcome::Failed(
+                        Failure {
+                            message,
+                            step: stopped.step.clone(),
+                            ..failure
+                        }
+                        .into(),
+                    );
+                }
+                Outcome::Failed(failure.at(key))
+            }
+            Outcome::Waiting => {
+                self.runner.wake_by(deadline);
+                outcome
+            }
+            Outcome::Held(_) => {
+                self.journal().update(key, |node| node.deadline = None);
+                outcome
+            }
+            _ => outcome,
+        }
+    }
+
+    fn record(&self, act: Act, mut outcome: Outcome) -> Tried {
+        let Act {
+            key,
+            step,
+            payload,
+            exit_code,
+            control,
+            ..
+        } = act;
+        if outcome.is_waiting() {
+            return Tried { outcome, control };
+        }
+        if let (Outcome::Failed(error), Some(message)) = (&outcome, &control.message) {
+            let message = self.journal().seal_text(message);
+            outcome = Outcome::Failed(
+                Failure {
+                    message,
+                    ..Failure::clone(error)
+                }
+                .into(),
+            );
+        }
+        let has_failed = matches!(outcome, Outcome::Failed(_));
+        let open = self.journal().update(&key, |node| {
+            (node.exit_code, node.deadline, node.signal, node.crashes) = (exit_code, None, None, 0);
+            // A restart carries on inside a failed body, but tries anything else anew.
+            if has_failed && !node.kind.has_body() {
+                (node.carries_on, node.wake) = (false, None);
+            }
+            node.open.take()
+        });
+        self.journal()
+            .close(open, outcome.status(), outcome.error().cloned());
+        self.journal().set_result(&key, payload, step.secret);
+        Tried { outcome, control }
+    }
+}

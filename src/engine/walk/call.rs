@@ -1,0 +1,206 @@
+//! Process instances: the root, and the child of each call.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::Context;
+use super::attempt::Act;
+use super::handlers::{Handlers, Work};
+use crate::definition::{Process, Setting, Traced};
+use crate::engine::outcome::Outcome;
+use crate::expr::{Dynamic, Read};
+use crate::record::{Ending, Failure, Happening, Key, NodeKind, Payload, Time, Values};
+use crate::store::NamedLock;
+
+const LOCK_POLL: Duration = Duration::from_millis(200);
+
+type With = IndexMap<String, Traced<Dynamic>>;
+
+impl<'a> Context<'a> {
+    pub(super) async fn call(
+        &self,
+        act: &mut Act<'a>,
+        child: &'a Process,
+        with: &With,
+    ) -> Result<Outcome, Failure> {
+        let (key, instance) = (&act.key, act.key.body());
+        if self.recorded(&instance).is_none() && self.stop.halt().is_none() {
+            self.give_inputs(key, child, with)?;
+        }
+        let outcome = match self.in_child(key, child).instance().await {
+            Outcome::Done => {
+                act.payload.outputs = self.journal().payload(&instance).outputs.clone();
+                return Ok(Outcome::Done);
+            }
+            // Clean-up cannot wait for an operator.
+            Outcome::Failed(error) if !child.escalate && !self.in_cleanup => Outcome::Held(error),
+            other => other,
+        };
+        Ok(self
+            .stop
+            .outcome(key)
+            .into_iter()
+            .fold(outcome, Outcome::or_worse))
+    }
+
+    /// Works the child's inputs out. One that was stored stands if it depends on the environment;
+    /// any other depends only on what is recorded, and so follows a step that was done again.
+    fn give_inputs(&self, key: &Key, child: &'a Process, with: &With) -> Result<(), Failure> {
+        let (journal, instance) = (self.journal(), key.body());
+        let stored = journal.payload(&instance);
+        let stale = journal.node(&instance).stale.unwrap_or_default();
+        let mut kept = stored.inputs.clone();
+        kept.retain(|name, _| !stale.inputs.contains(name));
+        let mut given = Values::new();
+        for (name, value) in with {
+            if !kept.contains_key(name) || !value.print.reads.iter().any(Read::is_ambient) {
+                given.insert(name.clone(), value.value.value(self)?);
+            }
+        }
+        let inputs = self
+            .in_child(key, child)
+            .ambient(|ambient| ambient.resolve_inputs(given, &kept));
+        let inputs = inputs.map_err(|wrong| {
+            Failure::expression(format!("for {}: {}", child.file, wrong.join("; ")))
+        })?;
+        if inputs != stored.inputs || !stale.inputs.is_empty() {
+            journal.set_payload(
+                &instance,
+                Payload {
+                    inputs,
+                    ..Payload::clone(&stored)
+                },
+            );
+            journal.update(&instance, |node| node.stale = None);
+        }
+        Ok(())
+    }
+
+    /// With the process's `env`, and stopped already if it has been cancelled.
+    pub(in crate::engine) fn entered(&self) -> Result<Self, Failure> {
+        if let Some(error) = self.journal().node(&self.instance.key).cancelled {
+            self.instance.cancel.fire(Failure::clone(&error).into());
+        }
+        self.with_env(&self.instance.process.env.value)
+    }
+
+    /// Walks the instance that this context is in.
+    pub(in crate::engine) async fn instance(&self) -> Outcome {
+        let (key, process) = (&self.instance.key, self.instance.process);
+        let entered = self.entered();
+        let inner = entered.as_ref().unwrap_or(self);
+        let lock = std::cell::OnceCell::new();
+        let work = async {
+            if self.is_too_late(key) {
+                return Work::Unstarted;
+            }
+            let ready = match (&entered, inner.take_lock().await) {
+                (Err(failure), _) => Err(self.failed(key, failure.clone())),
+                (_, taken) => taken.map(|taken| drop(lock.set(taken))),
+            };
+            if !matches!(
+                ready,
+                Err(Outcome::Waiting | Outcome::Interrupted(_) | Outcome::Cancelled(_))
+            ) {
+                self.begin(key, NodeKind::Instance);
+            }
+            match if let Err(outcome) = ready {
+                outcome
+            } else {
+                inner.body().await
+            } {
+                Outcome::Done => Work::Ended(Ending::Succeeded),
+                Outcome::Failed(error) => Work::Ended(Ending::Failed(error)),
+                other => Work::Open(other),
+            }
+        };
+        let outcome = inner.guard(key, Handlers::of_process(process), work).await;
+        let cancelled = self.journal().node(key).cancelled;
+        cancelled
+            .map(Outcome::Cancelled)
+            .into_iter()
+            .fold(outcome, Outcome::or_worse)
+    }
+
+    async fn body(&self) -> Outcome {
+        let (key, process) = (&self.instance.key, self.instance.process);
+        let steps = async |inner: &Self| match inner.block(key, &process.steps, false).await {
+            Outcome::Done => match inner.outputs(&process.outputs.value) {
+                Ok(outputs) => {
+                    let (inputs, outputs) = (
+                        self.instance.payload.inputs.clone(),
+                        self.journal().seal_all(outputs),
+                    );
+                    self.journal().set_payload(
+                        key,
+                        Payload {
+                            inputs,
+                            outputs,
+                            ..Payload::default()
+                        },
+                    );
+                    Outcome::Done
+                }
+                Err(failure) => self.failed(
+                    key,
+                    Failure {
+                        message: format!("the outputs of {}: {}", process.file, failure.message),
+                        ..failure
+                    },
+                ),
+            },
+            other => other,
+        };
+        match Setting::of(process.timeout.as_ref(), self) {
+            Ok(timeout) => self.timed(key, timeout, steps).await,
+            Err(failure) => self.failed(key, failure),
+        }
+    }
+
+    /// A child's `lock` is waited for. The root's was taken before anything was recorded.
+    async fn take_lock(&self) -> Result<Option<Rc<NamedLock>>, Outcome> {
+        let (host, key) = (self.host(), &self.instance.key);
+        let Some(name) = self
+            .instance
+            .process
+            .lock
+            .as_ref()
+            .filter(|_| *key != Key::root() && self.stop.halt().is_none())
+        else {
+            return Ok(None);
+        };
+        let name = name
+            .text(self)
+            .map_err(|failure| self.failed(key, failure))?;
+        let mut has_said = false;
+        loop {
+            let held = self
+                .runner
+                .locks
+                .borrow()
+                .get(&name)
+                .and_then(std::rc::Weak::upgrade);
+            if let Some(lock) = held.or_else(|| host.or_fail(host.store.lock(&name))?.map(Rc::new))
+            {
+                self.runner
+                    .locks
+                    .borrow_mut()
+                    .insert(name, Rc::downgrade(&lock));
+                return Ok(Some(lock));
+            }
+            if !std::mem::replace(&mut has_said, true)
+                && self.runner.mode != crate::engine::Mode::Scheduler
+            {
+                let notice = self
+                    .journal()
+                    .secrets
+                    .borrow()
+                    .hide(&format!("waits for the lock `{name}`"));
+                self.runner.emit(key, Happening::Notice(notice));
+            }
+            self.rest(key, Time::after(LOCK_POLL)).await?;
+        }
+    }
+}

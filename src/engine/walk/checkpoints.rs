@@ -1,0 +1,91 @@
+//! Where a program's files are: `$FLOWRUN_OUTPUT`, `$FLOWRUN_CONTROL` and `$FLOWRUN_CHECKPOINT`.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+use super::Context;
+use crate::activity::{Files, Scratch, private_dir};
+use crate::engine::Runner;
+use crate::record::{Key, Run};
+
+/// In the run's directory, for launched steps: a cluster's nodes share that, but may see neither
+/// the runner's temporary folder nor the state directory.
+const SHARED: &str = ".flowrun-shared";
+
+pub fn shared_checkpoints(run: &Run, dir: &Path) -> PathBuf {
+    dir.join(SHARED)
+        .join(format!("checkpoints-{}-{}", run.id, run.created.0))
+}
+
+fn name(nonce: u64) -> OsString {
+    format!("{nonce:016x}").into()
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn files(
+        &self,
+        key: &Key,
+        is_launched: bool,
+    ) -> Result<(&'a Scratch, Files, PathBuf)> {
+        let (runner, host) = (self.runner, self.host());
+        let home = &runner.run.home.dir;
+        let made = |dir: &Path| {
+            private_dir(dir).with_context(|| format!("cannot make the folder {}", dir.display()))
+        };
+        let (scratch, checkpoints) = if is_launched {
+            let (shared, checkpoints) = (home.join(SHARED), shared_checkpoints(&runner.run, home));
+            if runner.shared_scratch.get().is_none() {
+                made(&checkpoints)?;
+                std::fs::write(shared.join(".gitignore"), "*\n")?;
+            }
+            (
+                runner
+                    .shared_scratch
+                    .get_or_init(|| Scratch::inside(&shared)),
+                checkpoints,
+            )
+        } else {
+            let checkpoints = host.store.checkpoints_dir(runner.run.number);
+            if !runner.has_checkpoints.replace(true) {
+                made(&checkpoints)?;
+            }
+            (&host.scratch, checkpoints)
+        };
+        let files = scratch.take().with_context(|| {
+            format!("cannot make a step's files in {}", scratch.dir().display())
+        })?;
+        Ok((
+            scratch,
+            files,
+            checkpoints.join(name(self.journal().node(key).nonce)),
+        ))
+    }
+}
+
+/// Removes the checkpoints that no step can come back to, once the run's end is stored.
+pub fn sweep(runner: &Runner, is_for_good: bool) {
+    let (host, run, nodes) = (runner.journal.host, &runner.run, runner.journal.nodes());
+    let unfinished = nodes
+        .0
+        .values()
+        .filter(|node| !is_for_good && !node.status.is_finished());
+    let wanted: HashSet<_> = unfinished.map(|node| name(node.nonce)).collect();
+    for dir in [
+        host.store.checkpoints_dir(run.number),
+        shared_checkpoints(run, &run.home.dir),
+    ] {
+        let entries = dir.read_dir().into_iter().flatten().flatten();
+        let (kept, spent): (Vec<_>, Vec<_>) =
+            entries.partition(|entry| wanted.contains(&entry.file_name()));
+        if kept.is_empty() {
+            host.remove_after_commit(dir);
+        } else {
+            spent
+                .iter()
+                .for_each(|entry| host.remove_after_commit(entry.path()));
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Goes straight to one call, past all else, to cancel its child while the run has no runner.
+
+use super::Context;
+use super::step::Role;
+use crate::definition::{Action, Step};
+use crate::engine::Runner;
+use crate::engine::outcome::Outcome;
+use crate::record::{Key, NodeKind, Segment, Slot, Status};
+
+/// Runs the child's clean-up and the call's handlers. Without `on_cancel`, the calling process is
+/// cancelled in turn, and so on up; the outcome is that of the last.
+pub async fn cancel_child(runner: &Runner<'_>, mut key: Key) -> Outcome {
+    loop {
+        let Some((context, step)) = Context::root(runner).descend(&key) else {
+            return Outcome::Waiting;
+        };
+        let journal = context.journal();
+        // A call that had failed is now cancelled instead. Its `finally` has run, and stands.
+        journal.update(&key, |node| {
+            if node.status == Status::Failed {
+                (node.status, node.ending) = (Status::Interrupted, None);
+            }
+        });
+        let outcome = context.unit(key.clone(), step, Role::Unit).await;
+        if !matches!(outcome, Outcome::Cancelled(_)) {
+            return outcome;
+        }
+        match context.instance.key.ancestors().next() {
+            Some(caller) => key = caller.into(),
+            None => return Context::root(runner).instance().await,
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    /// The context that a walk has on coming to `target`, and the step there.
+    fn descend(self, target: &Key) -> Option<(Self, &'a Step)> {
+        let mut context = self
+            .with_env(&self.instance.process.env.value)
+            .unwrap_or(self);
+        let (mut key, mut step) = (Key::root(), None::<&'a Step>);
+        for segment in Segment::split(target.as_str()).skip(1) {
+            match segment {
+                Segment::Step { id, index } => {
+                    let next = context.instance.process.step(id)?;
+                    (key, step) = (key.step(id), Some(next));
+                    if let Some(index) = index {
+                        let items = (next.kind() == NodeKind::Each)
+                            .then(|| context.journal().payload(&key));
+                        context = context.in_turn(next, &key, index, items);
+                        key = key.item(index);
+                    }
+                }
+                Segment::Slot(Slot::Body) => {
+                    let owner = step.take()?;
+                    context.attempt = context.journal().node(&key).attempts;
+                    context = context.surrounded_by(owner).unwrap_or(context);
+                    if let Action::Call { child, .. } = &owner.action {
+                        context = context.in_child(&key, child);
+                        context = context.with_env(&child.env.value).unwrap_or(context);
+                    }
+                    key = key.body();
+                }
+                Segment::Slot(handler) => {
+                    let error = context
+                        .journal()
+                        .node(&key)
+                        .ending
+                        .and_then(|ending| ending.error().cloned());
+                    context = context.in_handler_of(&key, step.take(), error);
+                    key = key.slot(handler);
+                }
+            }
+        }
+        Some((context, step?))
+    }
+}

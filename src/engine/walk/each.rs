@@ -1,0 +1,177 @@
+//! `for_each`: the step once for each item of a stored list.
+
+use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde_json::Value;
+
+use super::Context;
+use super::block::Group;
+use super::handlers::Work;
+use super::step::Role;
+use crate::definition::{Setting, Step};
+use crate::engine::outcome::Outcome;
+use crate::expr::{Dynamic, type_of};
+use crate::record::{Ending, Failure, Happening, Key, NodeKind, Payload, limits};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(50);
+
+impl<'a> Context<'a> {
+    pub(super) async fn each(
+        &self,
+        key: &Key,
+        step: &'a Step,
+        items: &Dynamic,
+        concurrency: Option<&Setting<u32>>,
+    ) -> Work {
+        if self.is_too_late(key) {
+            return Work::Unstarted;
+        }
+        self.begin(key, NodeKind::Each);
+        self.journal().update(key, |node| node.restarting = false);
+        self.runner.emit(
+            key,
+            Happening::Started {
+                kind: NodeKind::Each,
+                attempt: 1,
+            },
+        );
+        let prepared = self
+            .list(key, items)
+            .and_then(|list| Ok((list, Setting::of(concurrency, self)?)));
+        let outcome = match prepared {
+            Ok((list, concurrency)) => {
+                self.items(key, step, list, concurrency.unwrap_or(1) as usize)
+                    .await
+            }
+            Err(failure) => self.failed(key, failure),
+        };
+        match outcome {
+            Outcome::Done => Work::Ended(Ending::Succeeded),
+            Outcome::Failed(error) => Work::Ended(Ending::Failed(error)),
+            other => Work::Open(other),
+        }
+    }
+
+    /// The stored list, unless there is none yet or an edit has outdated it.
+    fn list(&self, key: &Key, items: &Dynamic) -> Result<Rc<Payload>, Failure> {
+        let (journal, node) = (self.journal(), self.journal().node(key));
+        let stored = journal.payload(key);
+        if node.has_payload && !node.stale.is_some_and(|stale| stale.items)
+            || self.stop.halt().is_some()
+        {
+            return Ok(stored);
+        }
+        let items = match journal.seal(items.value(self)?) {
+            Value::Array(items) if items.len() <= limits::ITEMS.most => items,
+            Value::Array(items) => {
+                return Err(Failure::limit(format!(
+                    "a list of {} is past {}",
+                    items.len(),
+                    limits::ITEMS
+                )));
+            }
+            other => {
+                let message = format!(
+                    "`for_each` needs a list, and got {}; lines() and from_json() make one from text",
+                    type_of(&other)
+                );
+                return Err(Failure::expression(message));
+            }
+        };
+        journal.renumber(key, &new_indexes(&stored.items, &items));
+        journal.update(key, |node| {
+            (node.total, node.stale) = (items.len() as u32, None)
+        });
+        journal.set_payload(
+            key,
+            Payload {
+                items,
+                ..Payload::default()
+            },
+        );
+        Ok(journal.payload(key))
+    }
+
+    async fn items(
+        &self,
+        key: &Key,
+        step: &'a Step,
+        list: Rc<Payload>,
+        concurrency: usize,
+    ) -> Outcome {
+        let total = list.items.len();
+        let mut group = Group::new(
+            self,
+            step.keep_going,
+            (0..total).map(|index| key.item(index)),
+        );
+        let (mut indexes, mut running) = (0..total, FuturesUnordered::new());
+        let (mut done, mut failed, mut waiting, mut told) = (0, 0, 0, Instant::now());
+        let progress = |done, failed| {
+            self.runner.emit(
+                key,
+                Happening::Progress {
+                    done,
+                    failed,
+                    total: Some(total),
+                },
+            )
+        };
+        progress(0, 0);
+        loop {
+            let mut ended = None;
+            // A waiting item keeps its place; but once nothing new may start, all that wait are seen to.
+            let is_closed = self.stop.halt().is_some() || group.inner.closed.get();
+            if let Some(index) = (running.len() + if is_closed { 0 } else { waiting } < concurrency)
+                .then(|| indexes.next())
+                .flatten()
+            {
+                let item = key.item(index);
+                ended = self.recorded(&item);
+                if ended.is_none() {
+                    if group.admits(&item) {
+                        let inner = group.inner.in_turn(step, key, index, Some(list.clone()));
+                        running.push(async move {
+                            inner.runner.lull.breathe().await;
+                            inner.unit(item, step, Role::Unit).await
+                        });
+                    }
+                    continue;
+                }
+            }
+            let was_recorded = ended.is_some();
+            let Some(outcome) = (if was_recorded {
+                ended
+            } else {
+                running.next().await
+            }) else {
+                break;
+            };
+            done += usize::from(outcome.is_done());
+            failed += usize::from(matches!(outcome, Outcome::Failed(_) | Outcome::Held(_)));
+            waiting += usize::from(outcome.is_waiting());
+            group.note(outcome);
+            if told.elapsed() > PROGRESS_EVERY || running.is_empty() && total <= 1000 {
+                told = Instant::now();
+                progress(done, failed);
+            }
+        }
+        progress(done, failed);
+        group.outcome(key)
+    }
+}
+
+/// Where each item of an old list is in a new one, going by its value.
+fn new_indexes(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
+    let mut places: HashMap<_, VecDeque<_>> = HashMap::new();
+    for (index, item) in new.iter().enumerate().filter(|_| !old.is_empty()) {
+        places.entry(item).or_default().push_back(index);
+    }
+    old.iter()
+        .map(|item| places.get_mut(item)?.pop_front())
+        .collect()
+}

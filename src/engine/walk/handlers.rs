@@ -1,0 +1,300 @@
+//! What happens once a node's own work has ended: `catch`, `on_cancel`, `on_failure`, `finally`.
+
+use futures_util::FutureExt;
+
+use super::Context;
+use crate::definition::{Block, Process, Step};
+use crate::engine::outcome::Outcome;
+use crate::engine::stop::Halt;
+use crate::record::{
+    Ending, Failure, FailureKind, Happening, Key, NodeKind, OnFailure, Reason, RunStatus, Slot,
+    Status, Time,
+};
+
+/// How a walk of a node's own work came out.
+pub enum Work {
+    Ended(Ending),
+    /// It waits or was stopped, so there is no ending to store.
+    Open(Outcome),
+    /// It was never let start.
+    Unstarted,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Handlers<'a> {
+    /// Whose `env` and `working_dir` they have.
+    step: Option<&'a Step>,
+    catch: Option<&'a Block>,
+    on_cancel: Option<&'a Block>,
+    finally: Option<&'a Block>,
+}
+
+impl<'a> Handlers<'a> {
+    /// Those that a node of this kind has, out of its step's.
+    pub fn of(step: &'a Step, kind: NodeKind) -> Self {
+        let own = |slot| step.block(slot).filter(|_| !kind.has_per_item(slot));
+        Self {
+            step: Some(step),
+            catch: own(Slot::Catch),
+            on_cancel: own(Slot::OnCancel),
+            finally: own(Slot::Finally),
+        }
+    }
+
+    pub fn of_round(step: &'a Step) -> Self {
+        Self {
+            step: Some(step),
+            on_cancel: step.block(Slot::OnCancel),
+            ..Self::default()
+        }
+    }
+
+    pub fn of_process(process: &'a Process) -> Self {
+        Self {
+            finally: process.finally.as_ref(),
+            ..Self::default()
+        }
+    }
+}
+
+fn decided(error: Reason, on_failure: OnFailure) -> Ending {
+    match on_failure {
+        OnFailure::Fail => Ending::Failed(error),
+        OnFailure::Continue => Ending::Discarded(error),
+        OnFailure::Abort => Ending::Aborted(error),
+    }
+}
+
+impl<'a> Context<'a> {
+    /// The ending of a failure that has no retry left. `word` is the program's own say.
+    pub(super) fn give_up(
+        &self,
+        step: &Step,
+        handlers: Handlers,
+        error: Reason,
+        word: Option<OnFailure>,
+    ) -> Ending {
+        let default = self.instance.process.defaults.on_failure.or(self
+            .runner
+            .run
+            .options
+            .on_failure);
+        let default = default.filter(|_| step.action.kind().is_activity() && !self.in_handler);
+        let then = word
+            .or(step.on_failure)
+            .or(default)
+            .unwrap_or(OnFailure::Fail);
+        match (handlers.catch, word) {
+            (Some(_), None | Some(OnFailure::Fail)) => Ending::Catching { error, then },
+            _ => decided(error, then),
+        }
+    }
+
+    /// Takes a node from wherever it stands to its end: own work, error handling, `finally`.
+    pub(super) async fn guard(
+        &self,
+        key: &Key,
+        handlers: Handlers<'a>,
+        work: impl Future<Output = Work>,
+    ) -> Outcome {
+        if let Some(outcome) = self.recorded(key) {
+            return outcome;
+        }
+        let work = match self.journal().node(key).ending {
+            Some(ending) => Work::Ended(ending),
+            None => work.await,
+        };
+        let outcome = match work {
+            Work::Ended(ending) => self.handle(key, handlers, ending).await,
+            Work::Open(outcome) => outcome,
+            Work::Unstarted => return self.stop.outcome(key).unwrap_or(Outcome::Waiting),
+        };
+        let node = self.journal().node(key);
+        let outcome = match handlers.finally {
+            Some(finally) if !outcome.is_waiting() && node.started.is_some() => {
+                let discarded = node
+                    .ending
+                    .filter(|ending| matches!(ending, Ending::Discarded(_)));
+                let error = outcome
+                    .error()
+                    .or(discarded.as_ref().and_then(Ending::error))
+                    .cloned();
+                let cleanup = Context {
+                    stop: self.stop.for_cleanup(),
+                    in_cleanup: true,
+                    ..self.clone()
+                };
+                // A `finally` that fails does not hide an earlier error, since that ranks as high.
+                outcome.or_worse(
+                    cleanup
+                        .handler(key, handlers, Slot::Finally, finally, error)
+                        .await,
+                )
+            }
+            _ => outcome,
+        };
+        self.settle(key, &outcome);
+        outcome
+    }
+
+    async fn handle(&self, key: &Key, handlers: Handlers<'a>, mut ending: Ending) -> Outcome {
+        loop {
+            self.journal().update(key, |node| {
+                (node.status, node.ending) = (Status::Running, Some(ending.clone()))
+            });
+            ending = match (ending, handlers.catch, handlers.on_cancel) {
+                (Ending::Catching { error, then }, Some(catch), _) => {
+                    match self
+                        .handler(key, handlers, Slot::Catch, catch, Some(error.clone()))
+                        .await
+                    {
+                        Outcome::Done => Ending::Recovered(error),
+                        Outcome::Failed(later) => decided(
+                            Failure {
+                                cause: Some(error),
+                                ..Failure::clone(&later)
+                            }
+                            .into(),
+                            then,
+                        ),
+                        other => return other,
+                    }
+                }
+                (Ending::Catching { error, then }, None, _) => decided(error, then),
+                (Ending::ChildCancelled(error), _, Some(on_cancel)) => {
+                    match self
+                        .handler(
+                            key,
+                            handlers,
+                            Slot::OnCancel,
+                            on_cancel,
+                            Some(error.clone()),
+                        )
+                        .await
+                    {
+                        Outcome::Done => Ending::CancelHandled(error),
+                        other => return other,
+                    }
+                }
+                (Ending::ChildCancelled(error), _, None) => {
+                    return self.cancel_instance(error).boxed_local().await;
+                }
+                (Ending::Aborted(error), ..) => {
+                    let _busy = self.runner.lull.busy();
+                    self.runner
+                        .seal_fate(RunStatus::Aborted, &error)
+                        .boxed_local()
+                        .await;
+                    let why = format!("stopped, since {} aborted the run", key.path());
+                    self.runner
+                        .aborted
+                        .fire(Halt::new(FailureKind::Cancelled, why));
+                    return Outcome::Aborted(error);
+                }
+                (Ending::Failed(error), ..) => return Outcome::Failed(error),
+                (
+                    Ending::Succeeded
+                    | Ending::Skipped
+                    | Ending::Recovered(_)
+                    | Ending::Discarded(_)
+                    | Ending::CancelHandled(_),
+                    ..,
+                ) => {
+                    return Outcome::Done;
+                }
+            };
+        }
+    }
+
+    async fn handler(
+        &self,
+        key: &Key,
+        handlers: Handlers<'a>,
+        slot: Slot,
+        block: &'a Block,
+        error: Option<Reason>,
+    ) -> Outcome {
+        let inner = self.in_handler_of(key, handlers.step, error);
+        async move { inner.block(&key.slot(slot), block, false).await }
+            .boxed_local()
+            .await
+    }
+
+    pub(in crate::engine) fn in_handler_of(
+        &self,
+        key: &Key,
+        step: Option<&Step>,
+        error: Option<Reason>,
+    ) -> Self {
+        let attempt = self.journal().node(key).attempts.max(1);
+        let inner = Context {
+            error,
+            attempt,
+            in_handler: true,
+            ..self.clone()
+        };
+        // What cannot be worked out has failed the step already, and must not fail its clean-up too.
+        let surrounded = step.and_then(|step| inner.surrounded_by(step).ok());
+        match surrounded {
+            Some(surrounded)
+                if surrounded.dir.is_dir()
+                    && step.is_some_and(|step| step.surroundings.value.working_dir.is_some()) =>
+            {
+                surrounded
+            }
+            Some(surrounded) => Context {
+                env: surrounded.env,
+                ..inner
+            },
+            None => inner,
+        }
+    }
+
+    /// Cancels the process that this place is in. That is stored before anything is stopped.
+    pub(in crate::engine) async fn cancel_instance(&self, error: Reason) -> Outcome {
+        let _busy = self.runner.lull.busy();
+        let key = &self.instance.key;
+        self.journal().update(key, |node| {
+            node.cancelled = node.cancelled.take().or(Some(error.clone()))
+        });
+        if *key == Key::root() {
+            self.runner.seal_fate(RunStatus::Cancelled, &error).await;
+        } else {
+            self.host().commit().await;
+        }
+        self.instance.cancel.fire(Failure::clone(&error).into());
+        Outcome::Cancelled(error)
+    }
+
+    fn settle(&self, key: &Key, outcome: &Outcome) {
+        // A signal may have cut the clean-up after a cancel short, and a later walk must finish it.
+        let is_cut_short = matches!(outcome, Outcome::Cancelled(_) | Outcome::Aborted(_))
+            && self.host().stop().halt().is_some();
+        let now = Time::now();
+        let (node, open) = self.journal().update(key, |node| {
+            node.status = match (outcome, &node.ending) {
+                (Outcome::Done, Some(ending)) => ending.status(),
+                _ if is_cut_short => Status::Interrupted,
+                _ => outcome.status(),
+            };
+            node.error = outcome
+                .error()
+                .or(node.ending.as_ref().and_then(Ending::error))
+                .cloned();
+            node.ended = (!outcome.is_waiting()).then_some(now);
+            let open = node.open.take_if(|_| !outcome.is_waiting());
+            (node.clone(), open)
+        });
+        self.journal().close(open, node.status, node.error.clone());
+        let took = now.since(node.started.unwrap_or(now));
+        self.runner.emit(
+            key,
+            Happening::Ended {
+                kind: node.kind,
+                status: node.status,
+                took,
+                error: node.error,
+            },
+        );
+    }
+}

@@ -1,0 +1,282 @@
+//! A step's attempts, one after another, and the decision between each two.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::Context;
+use super::attempt::Tried;
+use super::handlers::{Handlers, Work};
+use super::step::Role;
+use crate::activity::{Control, Word, http};
+use crate::definition::{Asynchronous, Retry, Setting, Step};
+use crate::engine::Mode;
+use crate::engine::outcome::Outcome;
+use crate::engine::plan::{Purpose, Request};
+use crate::engine::stop::{Cause, Halt};
+use crate::record::{Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, Time};
+use crate::store::Change;
+
+/// The count for a step that asks for a retry where no key gives one.
+const ASKED_COUNT: u32 = 3;
+const INTERVAL: Duration = Duration::from_secs(1);
+
+/// The wait before retry number `spent + 1`. `chance` runs from -1 to 1.
+fn wait(
+    interval: Duration,
+    backoff: f64,
+    most: Option<Duration>,
+    jitter: f64,
+    spent: u32,
+    chance: f64,
+) -> Duration {
+    let most = most.unwrap_or(Duration::MAX).as_secs_f64();
+    let grown = interval.as_secs_f64() * backoff.powf(spent.into()).min(1e30);
+    let varied = (grown.min(most) * (1.0 + jitter * chance)).min(most);
+    Duration::try_from_secs_f64(varied).unwrap_or(Duration::MAX)
+}
+
+impl<'a> Context<'a> {
+    /// A unit's own work. The child of a call can be cancelled through all of its iterations.
+    pub(super) async fn work(&self, key: &Key, step: &'a Step, role: Role<'_>) -> Work {
+        if step.action.kind() != NodeKind::Call {
+            return self.attempts(key, step, role).await;
+        }
+        let cause = Rc::<Cause>::default();
+        if self.runner.cancels.borrow().contains(key) {
+            cause.fire(Halt::by_operator());
+        }
+        self.runner
+            .calls
+            .borrow_mut()
+            .insert(key.clone(), cause.clone());
+        let work = Box::pin(self.stopped_by(&cause).attempts(key, step, role)).await;
+        self.runner.calls.borrow_mut().remove(key);
+        let work = match (work, self.stop.outcome(key)) {
+            (Work::Open(Outcome::Cancelled(_)), Some(stopped)) => Work::Open(stopped),
+            (Work::Open(Outcome::Cancelled(error)), None) => {
+                Work::Ended(Ending::ChildCancelled(error))
+            }
+            (Work::Unstarted, None) if cause.halt().is_some() => {
+                Work::Ended(Ending::ChildCancelled(Halt::by_operator().failure.at(key)))
+            }
+            (work, _) => work,
+        };
+        if cause.halt().is_some() && matches!(work, Work::Ended(_)) {
+            self.runner
+                .cancels
+                .borrow_mut()
+                .retain(|cancel| cancel != key);
+            self.journal().queue(Change::CancelNoted(key.clone()));
+        }
+        work
+    }
+
+    async fn attempts(&self, key: &Key, step: &'a Step, role: Role<'_>) -> Work {
+        loop {
+            if self.is_too_late(key) {
+                return Work::Unstarted;
+            }
+            let node = self.journal().node(key);
+            // A body that is under way is entered even so, for the `finally` steps inside it.
+            let has_inside = node.carries_on && node.kind.has_body();
+            match self.stop.outcome(key) {
+                Some(stopped) if !has_inside => return Work::Open(stopped),
+                None if self.leaves_to_scheduler(step, &node) => {
+                    self.journal()
+                        .update(key, |node| node.kind = step.action.kind());
+                    self.runner.wake_by(node.retry_at.unwrap_or_else(Time::now));
+                    return Work::Open(Outcome::Waiting);
+                }
+                _ => {}
+            }
+            if let Some(due) = node.retry_at {
+                self.begin(key, step.action.kind());
+                if let Err(outcome) = self.pause(key, due).await {
+                    return Work::Open(outcome);
+                }
+                self.renew_body(key, step);
+            }
+            let Some(Tried { outcome, control }) = self.attempt(key, step).await else {
+                match self.stop.halt() {
+                    Some(_) => continue,
+                    None => return Work::Unstarted,
+                }
+            };
+            let error = match outcome {
+                Outcome::Done => return Work::Ended(Ending::Succeeded),
+                Outcome::Failed(error) => error,
+                other => return Work::Open(other),
+            };
+            let error = match self.plan_retry(key, step, &error, &control) {
+                Ok(true) => {
+                    self.runner.lull.breathe().await;
+                    continue;
+                }
+                Ok(false) => error,
+                Err(failure) => self.journal().reason(
+                    key,
+                    Failure {
+                        cause: Some(error),
+                        ..failure
+                    },
+                ),
+            };
+            let word = match control.word {
+                Some(Word::Stop(word)) => Some(word),
+                _ => None,
+            };
+            return Work::Ended(match role {
+                Role::Unit => {
+                    self.give_up(step, Handlers::of(step, step.action.kind()), error, word)
+                }
+                Role::Round(said) => {
+                    said.set(word);
+                    Ending::Failed(error)
+                }
+            });
+        }
+    }
+
+    fn leaves_to_scheduler(&self, step: &Step, node: &Node) -> bool {
+        let is_due_later = match step.asynchronous {
+            Some(Asynchronous::Whole) => true,
+            Some(Asynchronous::Feedback) => node.retry_at.is_some(),
+            None => false,
+        };
+        is_due_later && self.runner.mode == Mode::Run && !self.in_cleanup
+    }
+
+    /// Decides whether the failure is tried again, and if so stores when.
+    fn plan_retry(
+        &self,
+        key: &Key,
+        step: &Step,
+        error: &Reason,
+        control: &Control,
+    ) -> Result<bool, Failure> {
+        let default = self
+            .instance
+            .process
+            .defaults
+            .retry
+            .as_ref()
+            .unwrap_or(&self.runner.default_retry);
+        let default =
+            Some(default).filter(|_| step.action.kind().is_activity() && step.restartable);
+        let Some(retry) = step.retry.as_deref().or(default) else {
+            return Ok(false);
+        };
+        let node = self.journal().node(key);
+        let scope = Context {
+            error: Some(error.clone()),
+            attempt: node.attempts,
+            ..self.clone()
+        };
+        let scope = scope
+            .with_env(&step.surroundings.value.env)
+            .unwrap_or(scope);
+        let is_asked = control.word == Some(Word::Retry);
+        let count = Setting::of(retry.count.as_ref(), &scope)?.unwrap_or(if is_asked {
+            ASKED_COUNT
+        } else {
+            0
+        });
+        if node.spent >= count || matches!(control.word, Some(Word::Stop(_))) {
+            return Ok(false);
+        }
+        if !is_asked && !scope.wants_retry(key, step, retry, error)?
+            || !self.may_repeat_body(key, step, retry)
+        {
+            return Ok(false);
+        }
+        let wait = match control.retry_after {
+            Some(asked) => asked,
+            None => wait(
+                Setting::of(retry.interval.as_ref(), &scope)?.unwrap_or(INTERVAL),
+                Setting::of(retry.backoff.as_ref(), &scope)?.unwrap_or(1.0),
+                Setting::of(retry.max_interval.as_ref(), &scope)?,
+                Setting::of(retry.jitter.as_ref(), &scope)?.unwrap_or(0.0),
+                node.spent,
+                fastrand::f64() * 2.0 - 1.0,
+            ),
+        };
+        self.journal().update(key, |node| {
+            node.spent += 1;
+            (node.retry_at, node.carries_on, node.error) =
+                (Some(Time::after(wait)), false, Some(error.clone()));
+        });
+        self.runner.emit(
+            key,
+            Happening::Retrying {
+                error: error.clone(),
+                wait,
+                retry: node.spent + 1,
+                of: count,
+            },
+        );
+        Ok(true)
+    }
+
+    fn wants_retry(
+        &self,
+        key: &Key,
+        step: &Step,
+        retry: &Retry,
+        error: &Reason,
+    ) -> Result<bool, Failure> {
+        // The work itself succeeded, and doing it again would not help the clean-up.
+        let inner_path = error
+            .step
+            .as_ref()
+            .and_then(|path| path.strip_prefix(&key.path()));
+        if inner_path.is_some_and(|path| path.contains("/@finally/")) {
+            return Ok(false);
+        }
+        match &retry.when {
+            Some(when) => when.holds(self),
+            None if step.action.kind() == NodeKind::Http => Ok(http::is_transient(error)),
+            None => Ok(error.kind != FailureKind::Expression),
+        }
+    }
+
+    /// A call or block is not tried again if that would repeat a step that is not restartable.
+    fn may_repeat_body(&self, key: &Key, step: &Step, retry: &Retry) -> bool {
+        if !step.action.kind().has_body() {
+            return true;
+        }
+        let purpose = if retry.resume {
+            Purpose::Resume
+        } else {
+            Purpose::Retry
+        };
+        let plan = self.runner.plan(
+            &Request {
+                purpose,
+                ..Request::default()
+            },
+            key,
+        );
+        if let Some(refusal) = plan.refusals.first() {
+            self.runner.emit(
+                key,
+                Happening::Warning(format!("not retried, since {refusal}")),
+            );
+        }
+        plan.refusals.is_empty()
+    }
+
+    /// Clears the way for the next iteration. Until now, the last one has stayed for all to see.
+    fn renew_body(&self, key: &Key, step: &Step) {
+        if step.retry.as_ref().is_some_and(|retry| retry.resume) {
+            let request = Request {
+                purpose: Purpose::Resume,
+                ..Request::default()
+            };
+            self.runner
+                .plan(&request, key)
+                .apply(self.journal(), &request);
+        } else {
+            self.journal().remove_within(&key.body());
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! The values of an expression's names at one place in a run.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use serde_json::{Value, json};
+
+use super::Context;
+use crate::engine::ambient::{Ambient, field_of, unsealed};
+use crate::expr::{Bound, Name, Read, Scope, size_of};
+use crate::record::{Ending, Key, NodeKind, Reason, Status, Values, limits};
+
+/// The large values that were read last. Without it, a loop that looks each item up in a long list
+/// would convert the list once for each.
+#[derive(Default)]
+pub struct Recent(RefCell<VecDeque<(Read, u64, Bound)>>);
+
+impl Recent {
+    const MOST: usize = 8;
+    const LARGE: usize = 2048;
+
+    /// `version` tells apart the values that one read can have within an instance.
+    fn get(
+        &self,
+        read: &Read,
+        version: u64,
+        make: impl FnOnce() -> Result<Value, String>,
+    ) -> Result<Bound, String> {
+        if let Some((.., bound)) = self
+            .0
+            .borrow()
+            .iter()
+            .find(|known| known.1 == version && known.0 == *read)
+        {
+            return Ok(bound.clone());
+        }
+        let value = make()?;
+        let bound = Bound::from(&value);
+        if size_of(&value) > Self::LARGE {
+            let mut recent = self.0.borrow_mut();
+            recent.truncate(Self::MOST - 1);
+            recent.push_front((read.clone(), version, bound.clone()));
+        }
+        Ok(bound)
+    }
+}
+
+impl Scope for Context<'_> {
+    fn read(&self, read: &Read) -> Result<Bound, String> {
+        let recent = &self.instance.recent;
+        let round = || {
+            self.turns()
+                .find(|turn| turn.items.is_none())
+                .ok_or("there is no round here")
+        };
+        let value = match read.name {
+            Name::Inputs => {
+                return recent.get(read, 0, || self.ambient(|ambient| ambient.value(read)));
+            }
+            Name::Steps => {
+                let index = |id: &str| {
+                    self.turns()
+                        .find(|turn| turn.id == id)
+                        .map(|turn| turn.index)
+                };
+                let key = self
+                    .instance
+                    .process
+                    .key_of(&self.instance.key, &read.fields[0], &index);
+                let key = key.ok_or("there is no such step")?;
+                let node = self.journal().node(&key);
+                if node.status.is_finished() {
+                    return recent.get(read, node.nonce, || self.result(&key, read.field(1)));
+                }
+                self.result(&key, read.field(1))?
+            }
+            Name::Item => {
+                let turn = self
+                    .turns()
+                    .find(|turn| turn.items.is_some())
+                    .ok_or("there is no item here")?;
+                let item = || {
+                    self.unsealed(
+                        turn.items
+                            .as_ref()
+                            .map(|list| list.items[turn.index].clone())
+                            .into(),
+                    )
+                };
+                return recent.get(
+                    read,
+                    self.journal()
+                        .node(&turn.key)
+                        .nonce
+                        .wrapping_add(turn.index as u64),
+                    item,
+                );
+            }
+            Name::Index => self.index.into(),
+            Name::Attempt => self.attempt.into(),
+            Name::Result => round()
+                .map_err(String::from)
+                .and_then(|turn| self.result(&turn.key.item(turn.index), read.field(0)))?,
+            Name::Previous => match (round()?.index.checked_sub(1), read.field(0)) {
+                (Some(index), field) => self.result(&round()?.key.item(index), field)?,
+                (None, None) => Value::Null,
+                (None, Some(_)) => {
+                    return Err(
+                        "`previous` is null in the first round; test `previous == null`".into(),
+                    );
+                }
+            },
+            Name::Error => match (&self.error, read.field(0)) {
+                (None, Some(_)) => {
+                    return Err(
+                        "`error` is null, since nothing failed; test `error != null`".into(),
+                    );
+                }
+                (error, field) => field_of(self.error_value(error.as_ref())?, field),
+            },
+            _ => self.ambient(|ambient| ambient.value(read))?,
+        };
+        Ok(Bound::from(&value))
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn ambient<T>(&self, with: impl FnOnce(Ambient) -> T) -> T {
+        with(Ambient {
+            run_id: &self.runner.id,
+            run_dir: &self.runner.run.home.dir,
+            process: self.instance.process,
+            secrets: &self.journal().secrets.borrow(),
+            inputs: &self.instance.payload.inputs,
+            env: &self.env,
+            dir: &self.dir,
+        })
+    }
+
+    fn unsealed(&self, value: Value) -> Result<Value, String> {
+        unsealed(&self.journal().secrets.borrow(), value)
+    }
+
+    fn error_value(&self, error: Option<&Reason>) -> Result<Value, String> {
+        self.unsealed(json!(error))
+    }
+
+    /// One field of a step's, item's or round's result, or all that it has.
+    fn result(&self, key: &Key, field: Option<&str>) -> Result<Value, String> {
+        let Some(field) = field else {
+            let fields = [
+                "status",
+                "outputs",
+                "stdout",
+                "exit_code",
+                "results",
+                "error",
+            ];
+            let present = fields
+                .into_iter()
+                .filter_map(|field| Some((field.to_owned(), self.result(key, Some(field)).ok()?)));
+            return Ok(present.collect::<Values>().into());
+        };
+        let node = self.journal().node(key);
+        // A step's own handlers see how its work ended, though the step itself has not.
+        let status = match (node.status, &node.ending) {
+            (Status::Pending, _) => Status::Skipped,
+            (Status::Running, ending) => {
+                ending.as_ref().map_or(Status::Interrupted, Ending::status)
+            }
+            (status, _) => status,
+        };
+        let path = key.path();
+        let payload = || {
+            let payload = self.journal().payload(key);
+            let lost = || {
+                format!(
+                    "`{path}` is a secret step, and its values went with the runner that ran it"
+                )
+            };
+            if payload.concealed {
+                Err(lost())
+            } else {
+                Ok(payload)
+            }
+        };
+        match field {
+            "status" => Ok(status.name().into()),
+            "exit_code" => Ok(node.exit_code.into()),
+            "error" => self.error_value(
+                node.ending
+                    .as_ref()
+                    .and_then(Ending::error)
+                    .or(node.error.as_ref()),
+            ),
+            "outputs" => self.unsealed(payload()?.outputs.clone().into()),
+            _ if status == Status::Skipped => Err(format!(
+                "`{path}` was skipped, and has no `{field}`; test its `status`"
+            )),
+            "results" if node.kind.is_loop() => self.results(key, node.total as usize),
+            "stdout" if matches!(node.kind, NodeKind::Program | NodeKind::Repeat) => {
+                match &*payload()? {
+                    payload
+                        if payload
+                            .unkept
+                            .is_some_and(|size| size > limits::STDOUT.most as u64) =>
+                    {
+                        Err(format!(
+                            "the stdout of `{path}` is past {}; write it to a file instead",
+                            limits::STDOUT
+                        ))
+                    }
+                    payload if payload.unkept.is_some() => Err(format!(
+                        "the stdout of `{path}` was large and nothing read it then, so it was not kept; restart with --from {path}"
+                    )),
+                    payload => self.unsealed(payload.stdout.as_str().into()),
+                }
+            }
+            _ => Err(format!("`{path}` has no `{field}`")),
+        }
+    }
+
+    fn results(&self, key: &Key, total: usize) -> Result<Value, String> {
+        let list = self.journal().payload(key);
+        let result = |index| {
+            let mut result = self.result(&key.item(index), None)?;
+            result["index"] = index.into();
+            if let Some(item) = list.items.get(index) {
+                result["item"] = self.unsealed(Value::clone(item))?;
+            }
+            Ok(result)
+        };
+        (0..total).map(result).collect()
+    }
+}

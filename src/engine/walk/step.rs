@@ -1,0 +1,157 @@
+//! One step: its `if`, and then its loop or its own work.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use super::Context;
+use super::handlers::{Handlers, Work};
+use crate::definition::{Iteration, Step};
+use crate::engine::outcome::Outcome;
+use crate::expr::Name;
+use crate::record::{Failure, Happening, Key, Node, NodeKind, OnFailure, Status, Time};
+
+/// What a node is to the step that it comes from.
+#[derive(Clone, Copy)]
+pub enum Role<'r> {
+    /// A whole step, or an item: it has all of the step's handlers.
+    Unit,
+    /// A round leaves its failure, and the program's own word on it, to the `repeat` as a whole.
+    Round(&'r Cell<Option<OnFailure>>),
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn step(&self, key: Key, step: &'a Step) -> LocalBoxFuture<'_, Outcome> {
+        async move {
+            self.runner.lull.breathe().await;
+            if let Some(outcome) = self.recorded(&key) {
+                return outcome;
+            }
+            match self.condition(&key, step) {
+                Ok(true) => {}
+                Ok(false) => return self.skip(&key, step),
+                Err(failure) => return self.fail_early(&key, step, failure).boxed_local().await,
+            }
+            match step.iteration.as_deref() {
+                None => self.unit(key, step, Role::Unit).await,
+                Some(Iteration::Each { items, concurrency }) => {
+                    let work = self.each(&key, step, &items.value, concurrency.as_ref());
+                    self.guard(&key, Handlers::of(step, NodeKind::Each), work)
+                        .boxed_local()
+                        .await
+                }
+                Some(Iteration::Repeat(repeat)) => {
+                    let work = self.repeat(&key, step, repeat);
+                    self.guard(&key, Handlers::of(step, NodeKind::Repeat), work)
+                        .boxed_local()
+                        .await
+                }
+            }
+        }
+        .boxed_local()
+    }
+
+    /// A step that does not iterate, or one item or round of one that does.
+    pub(in crate::engine) fn unit<'s>(
+        &'s self,
+        key: Key,
+        step: &'a Step,
+        role: Role<'s>,
+    ) -> LocalBoxFuture<'s, Outcome> {
+        let handlers = match role {
+            Role::Unit => Handlers::of(step, step.action.kind()),
+            Role::Round(_) => Handlers::of_round(step),
+        };
+        async move {
+            self.guard(&key, handlers, self.work(&key, step, role))
+                .await
+        }
+        .boxed_local()
+    }
+
+    pub(super) fn recorded(&self, key: &Key) -> Option<Outcome> {
+        Outcome::recorded(self.journal().nodes().get(key)?)
+    }
+
+    /// That a step has a node is the stored decision to run it.
+    fn condition(&self, key: &Key, step: &Step) -> Result<bool, Failure> {
+        let Some(condition) = step
+            .condition
+            .as_ref()
+            .filter(|_| self.stop.halt().is_none())
+        else {
+            return Ok(true);
+        };
+        let is_stale = |node: &Node| {
+            node.ending.is_none() && node.stale.as_ref().is_some_and(|stale| stale.condition)
+        };
+        let was_stale = match self.journal().nodes().get(key) {
+            Some(node) if !is_stale(node) => return Ok(true),
+            node => node.is_some(),
+        };
+        let reads_env = condition
+            .print
+            .reads
+            .iter()
+            .any(|read| read.name == Name::Env);
+        let with_own = (reads_env && step.iteration.is_none())
+            .then(|| self.with_env(&step.surroundings.value.env));
+        let holds = condition
+            .value
+            .holds(with_own.and_then(Result::ok).as_ref().unwrap_or(self))?;
+        if was_stale {
+            self.journal().update(key, |node| {
+                node.stale.get_or_insert_default().condition = false
+            });
+        }
+        Ok(holds)
+    }
+
+    fn skip(&self, key: &Key, step: &Step) -> Outcome {
+        let kind = step.kind();
+        let open = self.journal().update(key, |node| {
+            (node.kind, node.status, node.ended) = (kind, Status::Skipped, Some(Time::now()));
+            node.open.take()
+        });
+        self.journal().close(open, Status::Skipped, None);
+        self.runner.emit(
+            key,
+            Happening::Ended {
+                kind,
+                status: Status::Skipped,
+                took: Duration::ZERO,
+                error: None,
+            },
+        );
+        Outcome::Done
+    }
+
+    /// The step's `if` could not be worked out, so a restart must try it again.
+    async fn fail_early(&self, key: &Key, step: &'a Step, failure: Failure) -> Outcome {
+        self.begin(key, step.kind());
+        self.journal().update(key, |node| {
+            node.stale.get_or_insert_default().condition = true
+        });
+        let handlers = Handlers::of(step, step.kind());
+        let ending = self.give_up(step, handlers, self.journal().reason(key, failure), None);
+        self.guard(key, handlers, async { Work::Ended(ending) })
+            .await
+    }
+
+    /// Marks a node as running.
+    pub(super) fn begin(&self, key: &Key, kind: NodeKind) {
+        self.journal().update(key, |node| {
+            if node.status == Status::Pending || node.started.is_none() {
+                node.started = Some(Time::now());
+            }
+            (node.kind, node.status) = (kind, Status::Running);
+        });
+    }
+
+    /// Whether the work is stopped and the node has not begun, so that it is left as it is.
+    pub(super) fn is_too_late(&self, key: &Key) -> bool {
+        self.stop.halt().is_some() && self.journal().nodes().status(key) == Status::Pending
+    }
+}
