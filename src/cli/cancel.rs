@@ -1,0 +1,57 @@
+//! `flowrun cancel`.
+
+use anyhow::Result;
+
+use super::Global;
+use super::session::Session;
+use crate::engine::OnSignal;
+use crate::engine::cancel::{Cancelled, cancel};
+use crate::report::{Advice, Look};
+
+/// Stop a run for good, or cancel the child of one call. `finally` steps run
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  flowrun cancel last\n  flowrun cancel last 'deploy[1]'")]
+pub struct Args {
+    /// A run's id, a unique start of one, or `last`
+    run: String,
+    /// The call whose child is cancelled
+    path: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (store, run) = global.find(&self.run)?;
+        let session = Session::new(
+            global,
+            store,
+            run.options.jobs(),
+            OnSignal::Interrupt,
+            Look::default(),
+        );
+        let what = self
+            .path
+            .as_ref()
+            .map_or(format!("run {}", run.id), |path| {
+                format!("the child of {path}")
+            });
+        session.drive(async {
+            match cancel(&session.host, &run, self.path.as_deref()).await? {
+                Cancelled::Passed => session.say(&format!(
+                    "{what} is cancelled; the run's runner sees to the clean-up"
+                )),
+                Cancelled::Done(run) if run.status.is_for_good() => {
+                    session.say(&format!("run {} is {}", run.id, run.status))
+                }
+                Cancelled::Done(run) => {
+                    let advice = Advice::of(&session.host.store, &run, &global.commands())?;
+                    session.say(&format!(
+                        "{what} is cancelled, and run {} can go on\n{}",
+                        run.id,
+                        advice.text().trim_end()
+                    ));
+                }
+            }
+            Ok(())
+        })
+    }
+}

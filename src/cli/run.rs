@@ -1,0 +1,231 @@
+//! `flowrun run`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use super::flags::{Attending, Inputs, Running};
+use super::session::Session;
+use super::{Cli, Global, current_dir, print, restart};
+use crate::definition::{Definition, Process};
+use crate::engine::{Mode, Restart, RestartRequest, Start};
+use crate::expr::text_of;
+use crate::record::wording::listed;
+use crate::record::{OnFailure, Options, Problem, Run, RunStatus, parse_duration};
+use crate::store::Store;
+
+/// Start a run of a process
+#[derive(clap::Args)]
+#[command(
+    disable_help_flag = true,
+    after_help = "\
+Examples:
+  flowrun run release.yaml --set version=1.4
+  flowrun run release.yaml --help                  List this process's inputs
+  flowrun run ci.yaml --id \"$CI_JOB\" --resume      Start it, or continue it if it failed
+
+Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 waiting, 4 cancelled or aborted,
+5 refused, 70 state error, 128+N interrupted by signal N."
+)]
+pub struct Args {
+    /// The process file
+    #[arg(required_unless_present = "help")]
+    file: Option<PathBuf>,
+    /// Name the run. An id that is in use is refused
+    #[arg(long, value_parser = id)]
+    id: Option<String>,
+    /// If the id is in use, restart that run; if it has succeeded, do nothing
+    #[arg(long, requires = "id")]
+    resume: bool,
+    /// Print help, or with a file, that process's inputs
+    #[arg(long, short)]
+    help: bool,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    defaults: Defaults,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    attending: Attending,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Defaults for `run` and `http` steps whose files give none")]
+struct Defaults {
+    /// Retries after the first failure
+    #[arg(long, value_name = "N")]
+    retry_count: Option<u32>,
+    /// From a failure to the next attempt [default: 1s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    retry_interval: Option<Duration>,
+    /// What a failure means: fail, continue or abort
+    #[arg(long, value_name = "BEHAVIOUR")]
+    on_failure: Option<OnFailure>,
+}
+
+fn id(text: &str) -> Result<String, String> {
+    let is_plain = text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "._-:+@".contains(c));
+    match text {
+        "last" => Err("`last` always means the newest run".into()),
+        _ if is_plain
+            && text.len() <= 200
+            && text.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_') =>
+        {
+            Ok(text.into())
+        }
+        _ => Err(
+            "an id is up to 200 letters, digits and . _ - : + @, and starts with a letter or digit"
+                .into(),
+        ),
+    }
+}
+
+impl Args {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        let dir = current_dir()?;
+        let Some(file) = &self.file else {
+            let mut cli = Cli::command();
+            cli.build();
+            cli.find_subcommand_mut("run")
+                .expect("this is that command")
+                .print_help()?;
+            return Ok(0);
+        };
+        if self.help {
+            return print(&help(&Definition::read(&dir, file, None)?, file)).map(|()| 0);
+        }
+        if let Some(id) = self.id.as_ref().filter(|_| self.resume)
+            && let Some(store) = Store::open_existing(&global.state_dir())?
+            && let Some(run) = store.with_id(id)?
+        {
+            return self.resume(global, store, run, &dir.join(file));
+        }
+        let start = Start::new(
+            Definition::read(&dir, file, None)?,
+            dir,
+            self.id.clone(),
+            self.inputs.values()?,
+        )?;
+        let mut options = Options::default();
+        self.apply(&mut options);
+        let session = Session::for_run(
+            global,
+            Store::open(&global.state_dir())?,
+            options.jobs(),
+            &self.attending,
+        )?;
+        let Some(mode) = self.attending.mode(Mode::Run) else {
+            return session.drive(async {
+                session.hand_over(
+                    start.record(&session.host, options, None)?.run(),
+                    &self.attending,
+                )
+            });
+        };
+        let begin = async {
+            let runner = start.record(&session.host, options, Some(mode))?;
+            session.say(&format!(
+                "run {} of {}",
+                runner.run().id,
+                runner.run().process.escape_debug()
+            ));
+            Ok(runner)
+        };
+        session.walk(begin, &self.attending)
+    }
+
+    fn apply(&self, options: &mut Options) {
+        self.running.apply(options);
+        options.retry_count = self.defaults.retry_count.or(options.retry_count);
+        options.retry_interval = self.defaults.retry_interval.or(options.retry_interval);
+        options.on_failure = self.defaults.on_failure.or(options.on_failure);
+    }
+
+    fn resume(&self, global: &Global, store: Store, run: Run, file: &Path) -> Result<u8> {
+        let definition = Definition::read(&run.home.dir_beside(store.dir()), file, None)?;
+        let request = RestartRequest {
+            set: self.inputs.values()?,
+            definition: Some(definition),
+            ..RestartRequest::default()
+        };
+        if run.status != RunStatus::Succeeded {
+            let asked = restart::Asked {
+                request,
+                flags: self.inputs.flags(),
+                attending: &self.attending,
+            };
+            return asked.carry_out(global, store, &run, |options| self.apply(options));
+        }
+        let restart = Restart::plan(&store, run, request)?;
+        if !restart.changes.is_empty() {
+            let message = format!(
+                "run {} has succeeded, but with other files or inputs: {}",
+                restart.run.id,
+                listed(&restart.changes, 5)
+            );
+            return Err(Problem::refused(message)
+                .hint("choose another --id for a new run")
+                .into());
+        }
+        let session = Session::for_run(global, store, 1, &self.attending)?;
+        session.say(&format!(
+            "run {} has already succeeded; there is nothing to do",
+            restart.run.id
+        ));
+        session.drive(async { session.report(&restart.run, &self.attending) })
+    }
+}
+
+fn help(definition: &Definition, file: &Path) -> String {
+    let Process {
+        name,
+        description,
+        inputs,
+        ..
+    } = &*definition.root;
+    let mut out = if description.is_empty() {
+        format!("{name}\n")
+    } else {
+        format!("{name}: {description}\n")
+    };
+    out += &format!(
+        "\nUsage: flowrun run {} [--set NAME=VALUE]... [OPTIONS]\n\n",
+        file.display()
+    );
+    out += if inputs.is_empty() {
+        "It has no inputs.\n"
+    } else {
+        "Inputs:\n"
+    };
+    let width = inputs
+        .keys()
+        .map(|name| name.chars().count())
+        .max()
+        .unwrap_or(0);
+    for (name, input) in inputs {
+        let mut facts = vec![input.kind.to_string()];
+        facts.push(if input.default.is_some() {
+            format!("default: {}", input.default_text)
+        } else {
+            "required".into()
+        });
+        let choices: Vec<_> = input.choices.iter().map(text_of).collect();
+        facts.extend((!choices.is_empty()).then(|| format!("one of {}", choices.join(", "))));
+        let description = if input.description.is_empty() {
+            String::new()
+        } else {
+            format!("{} ", input.description)
+        };
+        out += &format!("  {name:width$}  {description}[{}]\n", facts.join("; "));
+    }
+    let secrets: Vec<_> = definition.secrets().into_iter().collect();
+    if !secrets.is_empty() {
+        out += &format!("\nSecrets, from the environment: {}\n", secrets.join(", "));
+    }
+    out + "\n`flowrun run --help` lists the options.\n"
+}

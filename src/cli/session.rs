@@ -1,0 +1,201 @@
+//! A command during which steps may run: its watcher, its closing words and its exit code.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tokio::sync::oneshot;
+
+use super::flags::Attending;
+use super::{Global, json_line};
+use crate::engine::{Host, OnSignal, Runner};
+use crate::record::{Events, Happening, Key, Problem, Run, RunStatus, Stream};
+use crate::report::{self, Look, github, json, junit, summary};
+use crate::store::Store;
+
+/// After a signal, how long a reader that has stopped reading is waited for.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+pub struct Session<'a> {
+    pub host: Host,
+    global: &'a Global,
+    events: Events,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        global: &'a Global,
+        store: Store,
+        jobs: usize,
+        on_signal: OnSignal,
+        look: Look,
+    ) -> Self {
+        let events = report::watch(Look {
+            quiet: global.quiet,
+            ..look
+        });
+        Self {
+            host: Host::new(store, events.clone(), jobs, on_signal),
+            global,
+            events,
+        }
+    }
+
+    /// For `run` and `restart`.
+    pub fn for_run(
+        global: &'a Global,
+        store: Store,
+        jobs: usize,
+        flags: &Attending,
+    ) -> Result<Self> {
+        // A report that cannot be written is better known of before the run than after it.
+        flags
+            .junit
+            .iter()
+            .try_for_each(|path| write_report(path, ""))?;
+        let look = Look {
+            prefix: flags.prefix,
+            reserves_stdout: flags.json,
+            ..Look::default()
+        };
+        Ok(Self::new(global, store, jobs, OnSignal::Interrupt, look))
+    }
+
+    fn send(&self, what: Happening) {
+        self.events.send(&"".into(), &Key::root(), what);
+    }
+
+    pub fn print(&self, stream: Stream, text: String) {
+        self.send(Happening::Text(stream, text));
+    }
+
+    pub fn say(&self, line: &str) {
+        if !self.global.quiet {
+            self.print(Stream::Stderr, format!("{line}\n"));
+        }
+    }
+
+    /// Does the work, and sees all of its output out.
+    pub fn drive<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.host.drive(async {
+            let done = work.await;
+            let (ask, drained) = oneshot::channel();
+            self.send(Happening::Drain(ask));
+            tokio::select! {
+                _ = drained => {}
+                () = async { self.host.stopped().await; tokio::time::sleep(LAST_WORDS).await } => {}
+            }
+            done
+        })
+    }
+
+    /// Walks the run that `begin` gives, and reports how it came out.
+    pub fn walk<'h>(
+        &'h self,
+        begin: impl Future<Output = Result<Runner<'h>>>,
+        flags: &Attending,
+    ) -> Result<u8> {
+        let (began, id) = (Instant::now(), std::cell::OnceCell::new());
+        let walked = self.drive(async {
+            let runner = begin.await?;
+            id.get_or_init(|| runner.run().id.clone());
+            if flags.mode(crate::engine::Mode::Run).is_none() {
+                return self.hand_over(&runner.detach().await?, flags);
+            }
+            let run = runner.walk().await?;
+            if self.host.has_failed() {
+                return Ok(70);
+            }
+            if !self.global.quiet
+                || !matches!(run.status, RunStatus::Succeeded | RunStatus::Waiting)
+            {
+                self.annotate(&run);
+                let text = summary::text(
+                    &self.host.store,
+                    &run,
+                    began.elapsed(),
+                    &self.global.commands(),
+                )?;
+                self.print(Stream::Stderr, text);
+            }
+            self.report(&run, flags)
+        });
+        walked.map_err(|error| match id.get() {
+            Some(id) if !error.is::<Problem>() => {
+                let hint = format!(
+                    "finished steps are kept; once that is put right, continue the run:\n    {}",
+                    self.global.commands().restart(id, &[])
+                );
+                Problem::state(format!("{error:#}")).hint(hint).into()
+            }
+            _ => error,
+        })
+    }
+
+    pub fn hand_over(&self, run: &Run, flags: &Attending) -> Result<u8> {
+        let commands = self.global.commands();
+        let text = if flags.json {
+            json_line(&json::document(&self.host.store, run, &commands)?)?
+        } else {
+            format!("{}\n", run.id)
+        };
+        self.print(Stream::Stdout, text);
+        self.say(&format!(
+            "left to the scheduler; if none is running, start `{}`",
+            commands.line(&["scheduler"], &[])
+        ));
+        Ok(0)
+    }
+
+    fn annotate(&self, run: &Run) {
+        if let Some(annotation) = github::annotation(run).filter(|_| is_on_github()) {
+            self.print(Stream::Stderr, annotation);
+        }
+    }
+
+    /// Writes the reports that were asked for, and gives the exit code.
+    pub fn report(&self, run: &Run, flags: &Attending) -> Result<u8> {
+        let (store, commands) = (&self.host.store, self.global.commands());
+        let warn = |what: String| self.send(Happening::Warning(what));
+        if let Some(path) = &flags.junit {
+            write_report(path, &junit::report(store, run)?)
+                .unwrap_or_else(|problem| warn(problem.message));
+        }
+        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| is_on_github()) {
+            let summary = github::summary(store, run, &commands)?;
+            let file = OpenOptions::new().append(true).create(true).open(path);
+            let written = file.and_then(|mut file| file.write_all(summary.as_bytes()));
+            written.unwrap_or_else(|error| warn(format!("cannot write the job summary: {error}")));
+        }
+        if flags.json {
+            self.print(
+                Stream::Stdout,
+                json_line(&json::document(store, run, &commands)?)?,
+            );
+        }
+        Ok(match (run.status, self.host.signal()) {
+            (RunStatus::Succeeded, _) => 0,
+            (RunStatus::Waiting, _) => 3,
+            (RunStatus::Cancelled | RunStatus::Aborted, _) => 4,
+            (RunStatus::Interrupted, Some(signal)) => 128 + signal as u8,
+            _ => 1,
+        })
+    }
+}
+
+fn is_on_github() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+fn write_report(path: &Path, text: &str) -> Result<(), Problem> {
+    let folder = std::fs::create_dir_all(path.with_file_name(""));
+    let written = folder.and_then(|()| std::fs::write(path, text));
+    written.map_err(|error| {
+        Problem::usage(format!(
+            "cannot write the report {}: {error}",
+            path.display()
+        ))
+    })
+}

@@ -1,0 +1,44 @@
+//! `flowrun signal`.
+
+use anyhow::Result;
+
+use super::Global;
+use super::flags::{self, Assignment};
+use crate::engine::send_signal;
+use crate::record::RunStatus;
+
+/// Release a `wait_for` step
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  flowrun signal last approve --set by=ops")]
+pub struct Args {
+    /// A run's id, a unique start of one, or `last`
+    run: String,
+    /// The name that the step waits for
+    name: String,
+    /// Give the step an output
+    #[arg(long, value_name = "NAME=VALUE", value_parser = flags::assignment)]
+    set: Vec<Assignment>,
+}
+
+impl Args {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (store, run) = global.find(&self.run)?;
+        send_signal(&store, &run, &self.name, flags::values(&self.set))?;
+        let restart = global.commands().restart(&run.id, &[]);
+        global.say(&match run.status {
+            RunStatus::Running => format!(
+                "signal `{}` is recorded, and the run's runner goes on",
+                self.name
+            ),
+            RunStatus::Waiting => format!(
+                "signal `{}` is recorded; a scheduler goes on from here, or:\n    {restart}",
+                self.name
+            ),
+            status => format!(
+                "signal `{}` is kept until the run, which is {status}, comes to it:\n    {restart}",
+                self.name
+            ),
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! Whether and how a run can go on. A command that it gives has been planned, and will be accepted.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Commands;
+use crate::engine::{Refusal, Restart, RestartRequest};
+use crate::record::wording::{listed, rounded};
+use crate::record::{Node, Nodes, Run, RunStatus, Status};
+use crate::store::Store;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Advice {
+    /// Whether a plain `flowrun restart` is accepted.
+    pub restartable: bool,
+    /// The steps at which it would go on.
+    pub at: Vec<String>,
+    /// What the run waits for, or why it cannot be restarted as it is.
+    pub reasons: Vec<String>,
+    pub ways: Vec<Way>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Way {
+    pub meaning: String,
+    pub command: String,
+}
+
+fn way(meaning: impl Into<String>, command: String) -> Way {
+    let meaning = meaning.into();
+    Way { meaning, command }
+}
+
+const MOST: usize = 10;
+
+impl Advice {
+    pub fn of(store: &Store, run: &Run, commands: &Commands) -> Result<Self> {
+        if let Err(problem) = Restart::check_status(run, false) {
+            return Ok(Self {
+                reasons: vec![problem.message],
+                ..Self::default()
+            });
+        }
+        let plan = |pinned| {
+            Restart::plan(
+                store,
+                run.clone(),
+                RestartRequest {
+                    pinned,
+                    ..RestartRequest::default()
+                },
+            )
+        };
+        let (restart, flags, mut reasons) = match plan(false) {
+            Ok(restart) => (restart, Vec::new(), Vec::new()),
+            Err(_) => {
+                let reason = "its files, as they are now, have a mistake or need a new input; `flowrun restart` tells which";
+                (plan(true)?, vec!["--pinned".into()], vec![reason.into()])
+            }
+        };
+        let mut advice = Self::for_restart(store, &restart, &flags, commands);
+        advice.restartable &= flags.is_empty();
+        advice.reasons.append(&mut reasons);
+        if run.status == RunStatus::Waiting {
+            advice.add_waits(run, restart.nodes(), commands);
+        }
+        Ok(advice)
+    }
+
+    /// `flags` are those that the restart was asked with.
+    pub fn for_restart(
+        store: &Store,
+        restart: &Restart,
+        flags: &[String],
+        commands: &Commands,
+    ) -> Self {
+        let command = |more: &[String]| {
+            restart.hide(&commands.restart(&restart.run.id, &[flags, more].concat()))
+        };
+        let at: Vec<_> = restart
+            .lines(store, false)
+            .into_iter()
+            .map(|line| line.path)
+            .collect();
+        let refusals = restart.refusals();
+        if refusals.is_empty() {
+            let from = if at.is_empty() {
+                String::new()
+            } else {
+                format!(" from {}", listed(&at, 3))
+            };
+            return Self {
+                restartable: true,
+                ways: vec![way(format!("continue it{from}"), command(&[]))],
+                at,
+                reasons: Vec::new(),
+            };
+        }
+        let mut reasons: Vec<_> = refusals.iter().take(MOST).map(Refusal::to_string).collect();
+        if refusals.len() > MOST {
+            reasons.push(format!("and {} more like these", refusals.len() - MOST));
+        }
+        let mut ways: Vec<_> = restart
+            .ways_out(store)
+            .into_iter()
+            .map(|out| way(out.meaning, command(&out.flags)))
+            .collect();
+        if let Some(silent) = refusals
+            .iter()
+            .find(|refusal| matches!(refusal, Refusal::MaybeUndone { .. }))
+        {
+            let handler = silent.step().path();
+            reasons.push(format!("to settle that for good, give {handler} `undoes: [ID…]` in the file, or `undoes: []` if it undoes nothing"));
+        }
+        ways.dedup_by(|a, b| a.command == b.command);
+        Self {
+            restartable: false,
+            at,
+            reasons,
+            ways,
+        }
+    }
+
+    fn add_waits(&mut self, run: &Run, nodes: &Nodes, commands: &Commands) {
+        let mut waiting: Vec<_> = nodes
+            .0
+            .iter()
+            .filter(|(_, node)| node.status == Status::Waiting)
+            .collect();
+        waiting.sort_by_key(|(_, node)| node.number);
+        let waits: Vec<_> = waiting
+            .iter()
+            .filter_map(|(key, node)| Some(format!("{} {}", key.path(), wait_of(node)?)))
+            .collect();
+        self.reasons.splice(0..0, waits.iter().take(MOST).cloned());
+        let mut ways = Vec::new();
+        for name in waiting
+            .iter()
+            .filter_map(|(_, node)| node.signal.as_deref())
+        {
+            let command = commands.line(&["signal", &run.id, name], &[]);
+            if ways.len() < MOST && !ways.iter().any(|way: &Way| way.command == command) {
+                ways.push(way("send the signal", command));
+            }
+        }
+        let then = if ways.is_empty() { "" } else { "then " };
+        ways.push(way(
+            format!("{then}let a scheduler carry it on when it is due"),
+            commands.line(&["scheduler", "--once"], &[]),
+        ));
+        if self.restartable {
+            self.ways[0].meaning = "or carry it on here".into();
+        }
+        self.ways.splice(0..0, ways);
+    }
+
+    /// Each command on a line of its own.
+    pub fn text(&self) -> String {
+        let reasons = self.reasons.iter().map(|reason| format!("  {reason}\n"));
+        let ways = self
+            .ways
+            .iter()
+            .map(|way| format!("  {}:\n    {}\n", way.meaning, way.command));
+        reasons.chain(ways).collect()
+    }
+}
+
+/// What a node holds still for, if it is not only that something inside it does.
+pub fn wait_of(node: &Node) -> Option<String> {
+    let when = |time: crate::record::Time| match time.left() {
+        left if left.is_zero() => format!("{} (now due)", time.local()),
+        left => format!("{} (in {})", time.local(), rounded(left)),
+    };
+    Some(
+        match (&node.signal, node.retry_at, node.wake, node.deadline) {
+            _ if !matches!(node.status, Status::Waiting | Status::Running) => return None,
+            (Some(name), .., Some(deadline)) => {
+                format!("waits for the signal `{name}` until {}", when(deadline))
+            }
+            (Some(name), ..) => format!("waits for the signal `{name}`"),
+            (_, Some(retry), ..) => format!("waits for its retry at {}", when(retry)),
+            (_, _, Some(wake), _) => format!("waits until {}", when(wake)),
+            _ if node.status == Status::Waiting
+                && node.attempts == 0
+                && node.total == 0
+                && node.kind != crate::record::NodeKind::Instance =>
+            {
+                "waits for a scheduler".into()
+            }
+            _ => return None,
+        },
+    )
+}

@@ -1,0 +1,104 @@
+//! On GitHub Actions: an annotation for the failure, and a job summary.
+
+use anyhow::Result;
+
+use super::{Advice, Commands, Entry, Tree};
+use crate::record::secret::mask;
+use crate::record::wording::rounded;
+use crate::record::{Run, RunStatus};
+use crate::store::Store;
+
+/// A job summary may take 1 MiB.
+const MOST_ROWS: usize = 500;
+
+pub fn annotation(run: &Run) -> Option<String> {
+    let error = run
+        .error
+        .as_ref()
+        .filter(|_| run.status != RunStatus::Waiting)?;
+    let data = |text: &str| {
+        text.replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A")
+    };
+    let title = format!(
+        "{} {}",
+        error.step.as_ref().unwrap_or(&run.process),
+        run.status
+    );
+    let title = data(&title).replace(':', "%3A").replace(',', "%2C");
+    let message = format!(
+        "{}\n{}",
+        error.told(""),
+        mask(error.stderr.as_deref().unwrap_or_default())
+    );
+    Some(format!(
+        "::error title={title}::{}\n",
+        data(message.trim_end())
+    ))
+}
+
+/// Text that stays text in Markdown, in a table's cell too.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| match c {
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '&' => "&amp;".into(),
+        c if c.is_control() => " ".into(),
+        c if "\\`*_[]|~!#$@".contains(c) => format!("\\{c}"),
+        c => c.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+pub fn summary(store: &Store, run: &Run, commands: &Commands) -> Result<String> {
+    let mut out = format!(
+        "### {} {}\n\nRun {}\n\n",
+        escaped(&run.process),
+        run.status,
+        escaped(&run.id)
+    );
+    if let Some(error) = &run.error {
+        out += &format!("**Error:** {}\n\n", escaped(&error.told("")));
+    }
+    out += "| Step | Status | Attempts | Time | Error |\n|---|---|---|---|---|\n";
+    let rows = Tree::load(store, run, true)?.rows;
+    for row in rows.iter().take(MOST_ROWS) {
+        out += &match &row.entry {
+            Entry::Step { key, node, .. } => {
+                let error = node
+                    .error
+                    .as_ref()
+                    .map(|error| error.told(&key.path()))
+                    .unwrap_or_default();
+                let took = node.took().map(rounded).unwrap_or_default();
+                format!(
+                    "| {} | {} | {} | {took} | {} |\n",
+                    escaped(&key.path()),
+                    node.status,
+                    node.attempts,
+                    escaped(&error)
+                )
+            }
+            Entry::Folded { key, counts } => format!(
+                "| {} | {} | | | |\n",
+                escaped(&format!("{}[…]", key.path())),
+                super::tree::tally(counts)
+            ),
+        };
+    }
+    if rows.len() > MOST_ROWS {
+        out += &format!("\nAnd {} more steps.\n", rows.len() - MOST_ROWS);
+    }
+    if !run.status.is_for_good() {
+        // An indented block cannot be closed from inside, as a fenced one can.
+        out.push('\n');
+        out.extend(
+            Advice::of(store, run, commands)?
+                .text()
+                .lines()
+                .map(|line| format!("    {line}\n")),
+        );
+    }
+    Ok(out + "\n")
+}

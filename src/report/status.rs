@@ -1,0 +1,183 @@
+//! `status RUN`: one run's tree, with attempts, times, errors and history.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::advice::wait_of;
+use super::paint::Paint;
+use super::{Advice, Commands, Entry, Tree};
+use crate::expr::text_of;
+use crate::record::secret::{mask, masked};
+use crate::record::wording::{counted, excerpt, rounded};
+use crate::record::{Attempt, Key, Node, NodeKind, Run, RunStatus, Status, Stream, Values};
+use crate::store::Store;
+
+const PAINT: Paint = Paint(Stream::Stdout);
+const STDERR_LINES: usize = 5;
+
+pub fn text(store: &Store, run: &Run, commands: &Commands, folds: bool) -> Result<String> {
+    let tree = Tree::load(store, run, folds)?;
+    let payload = store.payload(run.number, &tree.root)?;
+    let mut out = format!(
+        "run {} of {}: {}\n",
+        PAINT.strong(&run.id),
+        excerpt(&run.process, 80),
+        PAINT.status(run.status.name())
+    );
+    writeln!(
+        out,
+        "started {}, last changed {}",
+        run.created.local(),
+        run.updated.local()
+    )?;
+    values(&mut out, "inputs", &payload.inputs)?;
+    if run.status == RunStatus::Succeeded {
+        values(&mut out, "outputs", &payload.outputs)?;
+    }
+    out += if tree.rows.is_empty() { "" } else { "\n" };
+    for row in &tree.rows {
+        let indent = "  ".repeat(row.depth);
+        match &row.entry {
+            Entry::Step {
+                key,
+                node,
+                attempts,
+            } => step(&mut out, &indent, key, node, attempts)?,
+            Entry::Folded { key, counts } => writeln!(
+                out,
+                "{:11}  {indent}{}[…]: {}",
+                "",
+                key.path(),
+                super::tree::tally(counts)
+            )?,
+        }
+    }
+    let notes = store.notes(run.number)?;
+    out += if notes.is_empty() { "" } else { "\nhistory\n" };
+    for note in notes {
+        writeln!(
+            out,
+            "  {}  {}",
+            PAINT.faint(&note.at.local()),
+            excerpt(&note.text, 500)
+        )?;
+    }
+    if let Some(error) = &run.error {
+        writeln!(out, "\n{} {}", PAINT.status("error:"), error.told(""))?;
+    }
+    let advice = Advice::of(store, run, commands)?;
+    let verdict = match advice.restartable {
+        true if run.status == RunStatus::Waiting => "it is waiting, and can be restarted",
+        true => "it can be restarted",
+        false if advice.ways.is_empty() => "it cannot be restarted",
+        false => "it cannot be restarted until something is decided",
+    };
+    write!(out, "\n{verdict}\n{}", advice.text())?;
+    Ok(out)
+}
+
+fn values(out: &mut String, title: &str, values: &Values) -> std::fmt::Result {
+    if !values.is_empty() {
+        writeln!(out, "{title}")?;
+    }
+    values.iter().try_for_each(|(name, value)| {
+        writeln!(
+            out,
+            "  {} = {}",
+            excerpt(&mask(name), 60),
+            excerpt(&text_of(&masked(value.clone())), 200)
+        )
+    })
+}
+
+fn step(
+    out: &mut String,
+    indent: &str,
+    key: &Key,
+    node: &Node,
+    attempts: &[Attempt],
+) -> std::fmt::Result {
+    let path = key.path();
+    let mut facts: Vec<_> = node
+        .took()
+        .filter(|_| node.status != Status::Skipped)
+        .map(rounded)
+        .into_iter()
+        .collect();
+    match node.kind {
+        NodeKind::Each => facts.push(counted(node.total as usize, "item")),
+        NodeKind::Repeat => facts.push(counted(node.total as usize, "round")),
+        _ if node.attempts > 1 => facts.push(counted(
+            node.attempts as usize,
+            if node.kind.has_body() {
+                "iteration"
+            } else {
+                "attempt"
+            },
+        )),
+        _ => {}
+    }
+    facts.extend(wait_of(node));
+    facts.extend(
+        matches!(node.ending, Some(crate::record::Ending::Skipped))
+            .then(|| "by an operator".into()),
+    );
+    let facts = if facts.is_empty() {
+        String::new()
+    } else {
+        PAINT.faint(&format!("  {}", facts.join(", ")))
+    };
+    writeln!(
+        out,
+        "{}  {indent}{path}{facts}",
+        PAINT.status(&format!("{:11}", node.status))
+    )?;
+    let under = format!("{:11}  {indent}  ", "");
+    let is_one_good =
+        matches!(attempts, [only] if only.status == node.status) || attempts.is_empty();
+    let with_outer = attempts.iter().any(|attempt| attempt.iteration > 1);
+    for attempt in attempts.iter().filter(|_| !is_one_good) {
+        let took = attempt
+            .took()
+            .map(|took| format!(" after {}", rounded(took)))
+            .unwrap_or_default();
+        let why = attempt
+            .error
+            .as_ref()
+            .map(|error| format!(": {}", error.told(&path)))
+            .unwrap_or_default();
+        writeln!(
+            out,
+            "{under}{} {}{took}{why}",
+            attempt.label(node.kind, with_outer),
+            attempt.status
+        )?;
+    }
+    // A failure is told where it began, and not again at each level above.
+    let Some(error) = node
+        .error
+        .as_ref()
+        .filter(|error| error.step.as_ref() == Some(&path))
+    else {
+        return Ok(());
+    };
+    if is_one_good
+        || attempts
+            .last()
+            .is_some_and(|last| last.error.as_ref() != Some(error))
+    {
+        writeln!(out, "{under}{}", error.told(&path))?;
+    }
+    let stderr = mask(error.stderr.as_deref().unwrap_or_default());
+    let lines: Vec<_> = stderr.lines().collect();
+    let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
+    last.iter().try_for_each(|line| {
+        writeln!(
+            out,
+            "{under}{} {}",
+            PAINT.faint("|"),
+            excerpt(&console::strip_ansi_codes(line), 200)
+        )
+    })
+}

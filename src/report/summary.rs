@@ -1,0 +1,77 @@
+//! The closing words of a run: how it ended, why, and the command that goes on from there.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::paint::Paint;
+use super::{Advice, Commands};
+use crate::record::wording::{listed, rounded};
+use crate::record::{Run, RunStatus, Status, Stream};
+use crate::store::Store;
+
+const PAINT: Paint = Paint(Stream::Stderr);
+
+pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Result<String> {
+    let mut out = format!(
+        "\nrun {} {} after {}\n",
+        PAINT.strong(&run.id),
+        PAINT.status(run.status.name()),
+        rounded(took)
+    );
+    let noted = store.nodes_where(run.number, |_, status| {
+        matches!(status, Status::Discarded | Status::Recovered)
+    })?;
+    let mut noted: Vec<_> = noted.0.iter().collect();
+    noted.sort_by_key(|(_, node)| node.number);
+    for status in [Status::Discarded, Status::Recovered] {
+        let paths: Vec<_> = noted
+            .iter()
+            .filter(|(_, node)| node.status == status)
+            .map(|(key, _)| key.path())
+            .collect();
+        if !paths.is_empty() {
+            out += &format!("  {status}: {}\n", listed(&paths, 20));
+        }
+    }
+    if let Some(error) = &run.error {
+        out += &format!("{} {}\n", PAINT.status("error:"), error.told(""));
+        for cause in std::iter::successors(error.cause.as_ref(), |cause| cause.cause.as_ref()) {
+            out += &format!("  while handling {}\n", cause.told(""));
+        }
+        let others = store
+            .incidents(Some(run.number), None, 1000)?
+            .into_iter()
+            .map(|(.., incident)| incident.path);
+        let others: Vec<_> = others
+            .filter(|path| !path.is_empty() && Some(path) != error.step.as_ref())
+            .collect();
+        if !others.is_empty() {
+            out += &format!("  also failed: {}\n", listed(&others, 10));
+        }
+    }
+    if !run.status.is_for_good() {
+        let advice = Advice::of(store, run, commands)?;
+        if !advice.restartable && run.status != RunStatus::Waiting {
+            out += "before it can be restarted, something must be decided\n";
+        }
+        out += &advice.text();
+    }
+    Ok(out)
+}
+
+/// For a scheduler's log.
+pub fn line(run: &Run, commands: &Commands) -> String {
+    match (run.status, run.wake, &run.error) {
+        (RunStatus::Waiting, Some(wake), _) => format!("waiting, due {}", wake.local()),
+        (RunStatus::Waiting, None, _) => "waiting for a signal".into(),
+        (RunStatus::Interrupted, Some(_), _) => "put down, to be picked up again".into(),
+        (status, _, Some(error)) if status.is_for_good() => format!("{status}: {}", error.told("")),
+        (status, _, Some(error)) => format!(
+            "{status}: {}; see `{}`",
+            error.told(""),
+            commands.line(&["incidents"], &[])
+        ),
+        (status, _, None) => status.to_string(),
+    }
+}

@@ -1,0 +1,222 @@
+//! The one place where a runner's events become output. It has a thread of its own, so that a slow
+//! or closed stdout never holds the engine up.
+
+mod lane;
+mod lines;
+mod live;
+mod outlet;
+
+use std::collections::HashSet;
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
+
+use lane::{Lane, Speaker};
+use lines::Lines;
+use live::Live;
+use outlet::Outlet;
+
+use super::paint::Paint;
+use crate::record::{Event, Events, Happening, Inbox, Key, NodeKind, Stream};
+
+#[derive(Clone, Copy, Default)]
+pub struct Look {
+    pub quiet: bool,
+    pub prefix: bool,
+    /// Stdout is kept for one document, so steps' stdout goes to stderr.
+    pub reserves_stdout: bool,
+    /// A log of many runs, each line with its time and run.
+    pub is_log: bool,
+}
+
+pub fn watch(look: Look) -> Events {
+    let (events, inbox) = Events::channel();
+    std::thread::spawn(move || Watcher::new(look).run(&inbox));
+    events
+}
+
+struct Watcher {
+    look: Look,
+    /// By stream. Where both streams are one file, only the first is used.
+    lanes: [Lane; 2],
+    shares_lane: bool,
+    prefixes: [bool; 2],
+    /// The programs whose last output, on that stream, did not end its line.
+    mid_line: HashSet<(Arc<str>, Key, bool)>,
+    programs: HashSet<(Arc<str>, Key)>,
+    /// The step that has the terminal.
+    borrower: Option<Speaker>,
+    lines: Lines,
+    live: Option<Live>,
+    outlet: Outlet,
+}
+
+impl Watcher {
+    fn new(look: Look) -> Self {
+        let terminals = [
+            std::io::stdout().is_terminal(),
+            std::io::stderr().is_terminal(),
+        ];
+        let is_capable = std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let live = (terminals[1] && is_capable && !look.quiet && !look.is_log).then(Live::new);
+        Self {
+            lanes: Default::default(),
+            shares_lane: outlet::is_one_file(),
+            prefixes: terminals.map(|is_terminal| look.prefix || is_terminal && !look.quiet),
+            mid_line: HashSet::new(),
+            programs: HashSet::new(),
+            borrower: None,
+            lines: Lines::new(look, live.is_some()),
+            outlet: Outlet::default(),
+            look,
+            live,
+        }
+    }
+
+    fn run(mut self, inbox: &Inbox) {
+        loop {
+            let patience = if self.outlet.is_empty() {
+                live::FRAME
+            } else {
+                Duration::ZERO
+            };
+            match inbox.next(if self.live.is_none() && !patience.is_zero() {
+                Duration::MAX
+            } else {
+                patience
+            }) {
+                Ok(event) => self.take(event),
+                Err(RecvTimeoutError::Timeout) => self.flush(),
+                Err(RecvTimeoutError::Disconnected) => return self.flush(),
+            }
+            if self.outlet.is_full() || self.live.as_ref().is_some_and(Live::is_due) {
+                self.flush();
+            }
+        }
+    }
+
+    fn flush(&mut self) {
+        let is_line_open = self.lanes[self.lane(Stream::Stderr)].is_open();
+        match &mut self.live {
+            Some(live) => live.around(
+                self.borrower.is_none() && !is_line_open,
+                !self.outlet.is_empty(),
+                || self.outlet.flush(),
+            ),
+            None => self.outlet.flush(),
+        }
+    }
+
+    fn lane(&self, stream: Stream) -> usize {
+        if self.shares_lane { 0 } else { stream as usize }
+    }
+
+    fn take(&mut self, event: Event) {
+        if let Some(line) = self.lines.of(&event) {
+            self.say(Stream::Stderr, line);
+        }
+        if let Some(live) = &mut self.live {
+            live.note(&event);
+        }
+        let Event { run, key, what } = event;
+        match what {
+            Happening::Started {
+                kind: NodeKind::Program,
+                ..
+            } => drop(self.programs.insert((run, key))),
+            Happening::Output(stream, bytes) => self.output(run, key, stream, bytes),
+            Happening::OutputEnded
+            | Happening::Ended {
+                kind: NodeKind::Program,
+                ..
+            } => {
+                for is_stdout in [true, false] {
+                    let stream = if is_stdout {
+                        Stream::Stdout
+                    } else {
+                        Stream::Stderr
+                    };
+                    if self
+                        .mid_line
+                        .contains(&(run.clone(), key.clone(), is_stdout))
+                    {
+                        self.output(run.clone(), key.clone(), stream, b"\n".into());
+                    }
+                }
+                self.programs.remove(&(run.clone(), key.clone()));
+                let speaker = Speaker::Step(run, key);
+                self.lanes.iter_mut().for_each(|lane| lane.end(&speaker));
+                self.release();
+            }
+            Happening::Borrowing(cleared) => {
+                self.borrower = Some(Speaker::Step(run, key));
+                self.flush();
+                let _ = cleared.send(());
+            }
+            Happening::Returned => {
+                self.borrower = None;
+                self.release();
+            }
+            Happening::Text(stream, text) => self.say(stream, text),
+            Happening::Drain(drained) => {
+                self.flush();
+                self.live.take();
+                let _ = drained.send(());
+            }
+            _ => {}
+        }
+    }
+
+    fn say(&mut self, stream: Stream, text: String) {
+        let lane = self.lane(stream);
+        self.lanes[lane].push(Speaker::Flowrun, stream, stream, text.into());
+        self.release();
+    }
+
+    fn output(&mut self, run: Arc<str>, key: Key, from: Stream, mut bytes: Vec<u8>) {
+        let stream = if self.look.reserves_stdout {
+            Stream::Stderr
+        } else {
+            from
+        };
+        let speaker = Speaker::Step(run.clone(), key.clone());
+        if self.prefixes[stream as usize] && self.borrower.as_ref() != Some(&speaker) {
+            let name = if self.look.is_log {
+                format!("{run} {} |", key.path())
+            } else {
+                format!("{} |", key.path())
+            };
+            let prefix = Paint(stream).faint(&name) + " ";
+            let state = (run, key, from == Stream::Stdout);
+            let mut is_mid_line = self.mid_line.remove(&state);
+            let mut prefixed = Vec::with_capacity(bytes.len() * 2);
+            for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+                prefixed.extend_from_slice(if std::mem::take(&mut is_mid_line) {
+                    b""
+                } else {
+                    prefix.as_bytes()
+                });
+                prefixed.extend_from_slice(line);
+            }
+            self.mid_line
+                .extend((!bytes.ends_with(b"\n")).then_some(state));
+            bytes = prefixed;
+        }
+        let lane = self.lane(stream);
+        self.lanes[lane].push(speaker, from, stream, bytes);
+        self.release();
+    }
+
+    fn release(&mut self) {
+        // A line that is not whole yet may go out when there is no one to cut into it.
+        let is_alone = self.programs.len() <= 1;
+        let stderr = self.lane(Stream::Stderr);
+        for (position, lane) in self.lanes.iter_mut().enumerate() {
+            let is_drawn_on = self.live.is_some() && position == stderr;
+            let is_eager =
+                self.borrower.is_some() || is_alone && !is_drawn_on && !self.prefixes[position];
+            lane.release(is_eager, self.borrower.as_ref(), &mut self.outlet);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Writes to stdout and stderr in order, in few calls, and outlives a reader that has gone.
+
+use std::io::{stderr, stdout};
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::sys::stat::fstat;
+
+use crate::record::Stream;
+
+const FULL: usize = 32 * 1024;
+
+#[derive(Default)]
+pub struct Outlet {
+    pieces: Vec<(Stream, Vec<u8>)>,
+    size: usize,
+    is_closed: [bool; 2],
+}
+
+pub fn is_one_file() -> bool {
+    let identity = |file: nix::sys::stat::FileStat| (file.st_dev, file.st_ino);
+    fstat(stdout()).map(identity) == fstat(stderr()).map(identity)
+}
+
+impl Outlet {
+    pub fn is_empty(&self) -> bool {
+        self.pieces.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.size >= FULL
+    }
+
+    pub fn write(&mut self, stream: Stream, bytes: Vec<u8>) {
+        self.size += bytes.len();
+        match self.pieces.last_mut() {
+            Some((last, piece)) if *last == stream && bytes.len() < FULL => {
+                piece.extend_from_slice(&bytes)
+            }
+            _ => self.pieces.push((stream, bytes)),
+        }
+    }
+
+    pub fn flush(&mut self) {
+        self.size = 0;
+        for (stream, bytes) in std::mem::take(&mut self.pieces) {
+            let written = match stream {
+                _ if self.is_closed[stream as usize] => continue,
+                Stream::Stdout => write_all(stdout(), &bytes),
+                Stream::Stderr => write_all(stderr(), &bytes),
+            };
+            self.is_closed[stream as usize] = written.is_err();
+            if let Some(error) = written
+                .err()
+                .filter(|error| *error != Errno::EPIPE && stream == Stream::Stdout)
+            {
+                let warning = format!(
+                    "warning: cannot write to stdout: {}; `flowrun logs` has all of it\n",
+                    error.desc()
+                );
+                let _ = write_all(stderr(), warning.as_bytes());
+            }
+        }
+    }
+}
+
+fn write_all(file: impl AsFd, mut bytes: &[u8]) -> nix::Result<()> {
+    while !bytes.is_empty() {
+        match nix::unistd::write(&file, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            // Whoever shares the file has made it non-blocking.
+            Err(Errno::EAGAIN | Errno::EINTR) => std::thread::sleep(Duration::from_millis(1)),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
