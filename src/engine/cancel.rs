@@ -73,6 +73,7 @@ pub fn request(store: &Store, run: &Run, path: Option<&str>) -> Result<Option<Ke
     let child = child.transpose()?;
     // A run whose clean-up was cut short may be cancelled again, to finish it.
     let is_unfinished = run.crashed
+        || run.wake.is_some()
         || run.status == RunStatus::Running
         || nodes.status(&Key::root()) == Status::Interrupted;
     if run.fate.is_some() && child.is_none() && is_unfinished

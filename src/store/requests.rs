@@ -69,7 +69,9 @@ impl Store {
     pub fn ask_to_cancel(&self, run: i64, child: Option<&Key>) -> Result<bool> {
         match child {
             None => self.request(run, "an operator cancelled the run", || {
-                self.execute("UPDATE runs SET fate = 'cancelled' WHERE number = ?", [run])
+                // It is due, so that a scheduler cleans up if nobody else does.
+                let sql = "UPDATE runs SET fate = 'cancelled', status = iif(status = 'running', status, 'cancelled'), wake = ? WHERE number = ?";
+                self.execute(sql, params![Time::now(), run])
             }),
             Some(key) => self.request(
                 run,
