@@ -60,7 +60,7 @@ pub(super) async fn remove(job: &str) -> io::Result<()> {
     let name = format!("--name={job}");
     poll(async || {
         let has_steps = send(job, Signal::SIGKILL).await?;
-        let has_job = !list(&[&name]).await?.is_empty();
+        let has_job = !list(&name, job).await?.is_empty();
         if has_job {
             // It fails if the job has just ended; the next look tells.
             let _ = ask("scancel", &[&name]).await;
@@ -90,13 +90,16 @@ async fn send(job: &str, signal: Signal) -> io::Result<bool> {
 }
 
 async fn steps(job: &str) -> io::Result<Vec<String>> {
-    list(&["--steps", &format!("--name={job}")]).await
+    list("--steps", job).await
 }
 
-async fn list(filter: &[&str]) -> io::Result<Vec<String>> {
-    let args = [&["--noheader", "--all", "--format=%i"], filter].concat();
-    let ids = ask("squeue", &args).await?;
-    Ok(ids.split_whitespace().map(String::from).collect())
+/// The ids of what bears the job's name. We compare it, since `squeue --steps` ignores `--name`.
+async fn list(which: &str, job: &str) -> io::Result<Vec<String>> {
+    let args = ["--noheader", "--all", "--me", "--format=%i %j", which];
+    let listed = ask("squeue", &args).await?;
+    let rows = listed.lines().filter_map(|line| line.split_once(' '));
+    let ours = rows.filter(|(_, name)| *name == job);
+    Ok(ours.map(|(id, _)| id.into()).collect())
 }
 
 async fn ask(program: &str, args: &[&str]) -> io::Result<String> {
