@@ -122,6 +122,9 @@ fn an_edited_list_is_adopted_and_finished_items_stand() {
         ("[a, b, d]", "d", "a b d"),
         ("[a, b, c, d, e]", "c d e", "a b c d e"),
         ("[a, b]", "", "a b"),
+        // A result follows its item, and is never passed off as that of another.
+        ("[x, a, b, c]", "x c", "x a b c"),
+        ("[b, c, a, a]", "c a", "b c a a"),
     ] {
         let p = failed(LOOP, "c");
         p.edit("p.yaml", "[a, b, c, d]", list);
@@ -130,16 +133,6 @@ fn an_edited_list_is_adopted_and_finished_items_stand() {
         let said: Vec<_> = said.split(' ').map(|item| format!("old-{item}")).collect();
         assert_eq!(run["outputs"]["said"], json!(said), "{list}");
     }
-}
-
-#[test]
-fn a_finished_items_result_is_never_passed_off_as_another_items() {
-    let p = failed(LOOP, "c");
-    p.edit("p.yaml", "[a, b, c, d]", "[x, a, b, c]");
-    refused(&p, &[]).says("each");
-    let run = p.restart(&["--from", "each", "--json"]).ok().json();
-    let said = json!(["old-x", "old-a", "old-b", "old-c"]);
-    assert_eq!(run["outputs"]["said"], said);
 }
 
 #[test]

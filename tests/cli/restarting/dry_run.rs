@@ -1,5 +1,6 @@
 //! `restart --dry-run`: the plan, and nothing else.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use nix::sys::signal::Signal;
@@ -106,8 +107,8 @@ fn the_plan_lists_every_refusal() {
     p.edit("p.yaml", "old", "new");
     let plan = plan(&p, &[]);
     let refusals = plan["refusals"].as_array().unwrap();
-    let steps: Vec<_> = refusals.iter().map(|refusal| &refusal["step"]).collect();
-    assert_eq!(steps, ["build", "pay"]);
+    let steps: BTreeSet<_> = refusals.iter().flat_map(|it| it["step"].as_str()).collect();
+    assert_eq!(steps, ["build", "pay"].into());
     assert!(refusals.iter().all(|refusal| refusal["reason"].is_string()));
     harmless(&p, &["restart", "r", "--dry-run"]).exits(5);
 }

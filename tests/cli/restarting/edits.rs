@@ -82,7 +82,7 @@ fn edits_to_finished_work_are_refused_with_the_step_and_the_ways_out() {
         ("{id: b", "{id: new, run: sh work}\n  - {id: b", "new"),
     ] {
         let p = edited(old, new);
-        let refusal = refused(&p, &[]).says(&format!("`{named}`"));
+        let refusal = refused(&p, &[]).says(&format!("  {named} "));
         refusal.says("--pinned").says("--force");
     }
 }
@@ -108,7 +108,7 @@ fn each_way_out_of_an_edit_does_what_it_says() {
 
 #[test]
 fn from_does_not_excuse_an_edit_to_an_earlier_step() {
-    refused(&edited("work a", "work other"), &["--from", "b"]).says("`a`");
+    refused(&edited("work a", "work other"), &["--from", "b"]).says("--from a");
 }
 
 #[test]

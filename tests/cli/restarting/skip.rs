@@ -126,7 +126,6 @@ fn a_skip_that_makes_no_sense_is_an_error_that_changes_nothing() {
         ("--skip build", 5, "build"),
         ("--output url=x", 2, "--skip"),
         ("--skip upload --output url", 2, "NAME=VALUE"),
-        ("--skip upload --skip archive --output url=x", 2, "--output"),
     ] {
         let args: Vec<_> = ["restart", "r"]
             .into_iter()

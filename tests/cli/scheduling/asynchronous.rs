@@ -137,7 +137,7 @@ fn waiting_is_not_an_end_and_runs_no_handler() {
 }
 
 #[test]
-fn a_finally_cannot_wait() {
+fn a_finally_cannot_hold_a_step_that_waits() {
     for (step, key) in [
         ("async: true, run: x", "async"),
         ("wait_for: go", "wait_for"),
@@ -145,14 +145,21 @@ fn a_finally_cannot_wait() {
         for handler in [
             format!("{{id: z, {step}}}"),
             format!("{{id: y, steps: [{{id: z, {step}}}]}}"),
-            "{id: y, call: c.yaml}".into(),
         ] {
             let p = project(&format!(
                 "steps: [{{id: a, run: sh work}}]\nfinally: [{handler}]"
-            ))
-            .with("c.yaml", &format!("steps: [{{id: z, {step}}}]"));
+            ));
             p.run(&[]).exits(2).says("finally").says(key);
         }
+    }
+}
+
+#[test]
+fn a_process_that_a_finally_calls_never_parks_the_run() {
+    for (step, code) in [("async: true, run: sh work", 0), ("wait_for: go", 2)] {
+        let p = project("{steps: [{id: a, run: sh work}], finally: [{id: y, call: c.yaml}]}")
+            .with("c.yaml", &format!("steps: [{{id: z, {step}}}]"));
+        p.run(&[]).exits(code);
     }
 }
 

@@ -70,7 +70,7 @@ fn once_returns_with_what_is_not_yet_due_still_waiting() {
         once(&p);
         assert_eq!(p.ran(), ran, "{step}");
         assert_eq!(p.state()["status"], "waiting", "{step}");
-        p.cli(&["status", "r"]).ok().prints("until");
+        p.cli(&["status", "r"]).ok().prints("(in ");
     }
 }
 
