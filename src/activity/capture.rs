@@ -61,8 +61,7 @@ impl<'a> Capture<'a> {
         } else {
             self.stderr_tail.extend_from_slice(bytes);
             if self.stderr_tail.len() > 2 * TAIL_WINDOW {
-                self.stderr_tail
-                    .drain(..self.stderr_tail.len() - TAIL_WINDOW);
+                self.stderr_tail.drain(..self.stderr_tail.len() - TAIL_WINDOW);
             }
         }
         match (stream, &mut self.withheld) {
@@ -83,10 +82,7 @@ impl<'a> Capture<'a> {
     /// The stdout less its trailing newlines, or its size if it was too large to keep.
     pub fn take_stdout(&mut self) -> Result<String, u64> {
         let bytes = std::mem::take(&mut self.stdout);
-        let length = bytes
-            .iter()
-            .rposition(|byte| *byte != b'\n')
-            .map_or(0, |last| last + 1);
+        let length = bytes.iter().rposition(|byte| *byte != b'\n').map_or(0, |last| last + 1);
         if bytes.len() as u64 != self.stdout_size || length > self.keep {
             return Err(self.stdout_size);
         }
@@ -96,10 +92,7 @@ impl<'a> Capture<'a> {
     /// Passes on what was held back, and gives the last lines of stderr, sealed.
     pub fn finish(mut self) -> String {
         if self.hides_stdout && self.stdout_size > 0 {
-            (self.pass_on)(
-                Stream::Stdout,
-                [crate::record::secret::MASK, "\n"].concat().into(),
-            );
+            (self.pass_on)(Stream::Stdout, [crate::record::secret::MASK, "\n"].concat().into());
         }
         let withheld = self.withheld.take().unwrap_or_default();
         self.mask(Stream::Stdout, &[], true);
@@ -107,10 +100,7 @@ impl<'a> Capture<'a> {
         let tail = String::from_utf8_lossy(&self.stderr_tail);
         let sealed = self.secrets.borrow().seal(&tail);
         let sealed = sealed.trim_end();
-        let lines = sealed
-            .rmatch_indices('\n')
-            .nth(TAIL_LINES - 1)
-            .map_or(0, |(at, _)| at + 1);
+        let lines = sealed.rmatch_indices('\n').nth(TAIL_LINES - 1).map_or(0, |(at, _)| at + 1);
         let bytes = sealed.ceil_char_boundary(sealed.len().saturating_sub(TAIL_BYTES));
         sealed[lines.max(bytes)..].into()
     }

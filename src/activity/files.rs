@@ -7,25 +7,16 @@ use crate::record::{Failure, FailureKind, OnFailure, Values, parse_duration};
 
 pub fn outputs(text: &str) -> Result<Values, Failure> {
     let malformed = |number: usize, why: &str| {
-        Failure::new(
-            FailureKind::Output,
-            format!("line {number} of $FLOWRUN_OUTPUT {why}"),
-        )
+        Failure::new(FailureKind::Output, format!("line {number} of $FLOWRUN_OUTPUT {why}"))
     };
     let (mut outputs, mut lines) = (Values::new(), text.split('\n').zip(1..));
     while let Some((line, number)) = lines.next() {
-        let (line, has_return) = line
-            .strip_suffix('\r')
-            .map_or((line, false), |line| (line, true));
+        let (line, has_return) = line.strip_suffix('\r').map_or((line, false), |line| (line, true));
         if line.trim().is_empty() {
             continue;
         }
-        let block = line
-            .split_once("<<")
-            .filter(|(name, _)| !name.contains('='));
-        let named = block
-            .or(line.split_once('='))
-            .map(|(name, rest)| (name.trim(), rest));
+        let block = line.split_once("<<").filter(|(name, _)| !name.contains('='));
+        let named = block.or(line.split_once('=')).map(|(name, rest)| (name.trim(), rest));
         let Some((name, rest)) = named.filter(|(name, _)| !name.is_empty() && !name.contains(' '))
         else {
             let why =
@@ -36,6 +27,9 @@ pub fn outputs(text: &str) -> Result<Values, Failure> {
             outputs.insert(name.into(), rest.into());
             continue;
         }
+        if rest.trim().is_empty() {
+            return Err(malformed(number, "starts a block with no delimiter; write `name<<END`"));
+        }
         let mut value = Vec::new();
         loop {
             let Some((line, _)) = lines.next() else {
@@ -44,11 +38,7 @@ pub fn outputs(text: &str) -> Result<Values, Failure> {
                     "starts a block that never ends; its delimiter needs a line of its own",
                 ));
             };
-            match line
-                .strip_suffix('\r')
-                .filter(|_| has_return)
-                .unwrap_or(line)
-            {
+            match line.strip_suffix('\r').filter(|_| has_return).unwrap_or(line) {
                 line if line == rest.trim() => break,
                 line => value.push(line),
             }
@@ -77,25 +67,20 @@ pub struct Control {
 impl Control {
     pub fn parse(text: &str) -> Self {
         let mut control = Self::default();
-        let lines = text
-            .lines()
-            .zip(1..)
-            .filter(|(line, _)| !line.trim().is_empty());
+        let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
         for (line, number) in lines {
             if let Err(why) = control.apply(line)
                 && control.complaints.len() < 10
             {
-                control.complaints.push(format!(
-                    "line {number} of $FLOWRUN_CONTROL is ignored: {why}"
-                ));
+                control
+                    .complaints
+                    .push(format!("line {number} of $FLOWRUN_CONTROL is ignored: {why}"));
             }
         }
         // A step that was not understood may have meant to take this back.
         if !control.complaints.is_empty() && control.word == Some(Word::Stop(OnFailure::Continue)) {
             control.word = None;
-            control
-                .complaints
-                .push("so `on_failure=continue` is ignored too".into());
+            control.complaints.push("so `on_failure=continue` is ignored too".into());
         }
         control
     }
@@ -112,9 +97,7 @@ impl Control {
             ("retry_after", value) => self.retry_after = Some(parse_duration(value)?),
             ("message", value) => self.message = Some(value.into()),
             (name, _) => {
-                return Err(format!(
-                    "`{name}` is not on_failure, retry_after or message"
-                ));
+                return Err(format!("`{name}` is not on_failure, retry_after or message"));
             }
         }
         Ok(())

@@ -26,19 +26,13 @@ impl Living {
         let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
         let group = Pid::from_raw(fields.get(2)?.parse().ok()?);
         let started = fields.get(19)?.parse().ok()?;
-        (!matches!(fields[0], "Z" | "X")).then_some(Self {
-            pid,
-            group,
-            started,
-        })
+        (!matches!(fields[0], "Z" | "X")).then_some(Self { pid, group, started })
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
         let entries = std::fs::read_dir("/proc").into_iter().flatten();
         entries.filter_map(|entry| {
-            Self::find(Pid::from_raw(
-                entry.ok()?.file_name().to_str()?.parse().ok()?,
-            ))
+            Self::find(Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?))
         })
     }
 }
@@ -84,9 +78,6 @@ pub async fn end(
     send(groups.clone(), Signal::SIGKILL);
     let gone = timeout(DYING, emptied(&mut groups)).await;
     gone.map_err(|_| {
-        io::Error::other(format!(
-            "process group {} does not end, even on KILL",
-            groups[0]
-        ))
+        io::Error::other(format!("process group {} does not end, even on KILL", groups[0]))
     })
 }

@@ -61,9 +61,7 @@ fn find(program: &str, path: &OsStr, dir: &Path) -> Option<PathBuf> {
     };
     let folders = std::env::split_paths(path)
         .chain(std::env::split_paths(SYSTEM_PATH).filter(|_| path.is_empty() || program == "bash"));
-    folders
-        .map(|folder| dir.join(folder).join(program))
-        .find(is_program)
+    folders.map(|folder| dir.join(folder).join(program)).find(is_program)
 }
 
 fn cannot_start(why: String) -> Failure {
@@ -71,9 +69,7 @@ fn cannot_start(why: String) -> Failure {
 }
 
 fn too_large(what: &str) -> Failure {
-    Failure::limit(format!(
-        "{what}; pass large values by `stdin`, or in a file"
-    ))
+    Failure::limit(format!("{what}; pass large values by `stdin`, or in a file"))
 }
 
 impl Invocation<'_> {
@@ -119,8 +115,7 @@ impl Invocation<'_> {
             _ => words,
         };
         let words = [self.launcher.clone(), words].concat();
-        self.start(&words)
-            .map_err(|error| explain(&words[0], &error))
+        self.start(&words).map_err(|error| explain(&words[0], &error))
     }
 
     /// Behind a launcher the shell stays, so that no value is on the launcher's command line.
@@ -135,10 +130,7 @@ impl Invocation<'_> {
             Line::Words(words) => &words[..],
             Line::Script { .. } => &[],
         };
-        let words = words
-            .iter()
-            .chain(&self.launcher)
-            .map(|word| (0, word.as_bytes()));
+        let words = words.iter().chain(&self.launcher).map(|word| (0, word.as_bytes()));
         let variables = self
             .env
             .iter()
@@ -163,11 +155,7 @@ impl Invocation<'_> {
         let path = own_path.map_or_else(|| std::env::var_os("PATH"), |(_, path)| path.clone());
         let program = find(&words[0], &path.unwrap_or_default(), &self.dir).ok_or(Errno::ENOENT)?;
         let mut command = Command::new(program);
-        command
-            .arg0(&words[0])
-            .args(&words[1..])
-            .current_dir(&self.dir)
-            .env("PWD", &self.dir);
+        command.arg0(&words[0]).args(&words[1..]).current_dir(&self.dir).env("PWD", &self.dir);
         for (name, value) in &self.env {
             match value {
                 Some(value) => command.env(name, value),
@@ -176,23 +164,15 @@ impl Invocation<'_> {
         }
         let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
         let pipes = [Pipe::new(stdout)?, Pipe::new(stderr)?];
-        let child: Child = command
-            .stdin(self.input()?)
-            .stdout(out)
-            .stderr(err)
-            .process_group(0)
-            .spawn()?;
+        let child: Child =
+            command.stdin(self.input()?).stdout(out).stderr(err).process_group(0).spawn()?;
         Ok(Running::new(child, pipes))
     }
 
     /// A file in memory, so that there is no pipe to feed and nothing on the disk.
     fn input(&self) -> io::Result<Stdio> {
         let Some(text) = &self.stdin else {
-            return Ok(if self.interactive {
-                Stdio::inherit()
-            } else {
-                Stdio::null()
-            });
+            return Ok(if self.interactive { Stdio::inherit() } else { Stdio::null() });
         };
         let mut file = File::from(memfd_create("stdin", MFdFlags::MFD_CLOEXEC)?);
         file.write_all(text.as_bytes())?;

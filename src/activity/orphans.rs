@@ -32,30 +32,19 @@ pub async fn stop_orphans(
             hurry.clone().boxed_local(),
         )
     });
-    join_all(stops)
-        .await
-        .into_iter()
-        .collect::<io::Result<()>>()?;
+    join_all(stops).await.into_iter().collect::<io::Result<()>>()?;
     for trace in traces {
         let output = Path::new(&trace.marker);
         let _ = std::fs::remove_file(output);
-        output
-            .parent()
-            .filter(|dir| Some(*dir) != scratch)
-            .map(remove_scratch);
+        output.parent().filter(|dir| Some(*dir) != scratch).map(remove_scratch);
     }
     // A scheduler's folder also lists the programs of its other runs.
-    scratch
-        .filter(|dir| Roster::survivors(dir).is_empty())
-        .map(remove_scratch);
+    scratch.filter(|dir| Roster::survivors(dir).is_empty()).map(remove_scratch);
     Ok(groups.iter().filter(|groups| !groups.is_empty()).count())
 }
 
 fn remove_scratch(dir: &Path) {
-    if dir
-        .file_name()
-        .is_some_and(|name| name.to_string_lossy().starts_with(scratch::PREFIX))
-    {
+    if dir.file_name().is_some_and(|name| name.to_string_lossy().starts_with(scratch::PREFIX)) {
         let _ = std::fs::remove_dir_all(dir);
     }
 }
@@ -75,16 +64,12 @@ fn find(traces: &[Trace], scratch: Option<&Path>) -> Vec<Vec<Pid>> {
             std::fs::read(format!("/proc/{}/environ", process.pid)).unwrap_or_default();
         let mut variables = environment.split(|byte| *byte == 0);
         let marker = variables.find_map(|variable| variable.strip_prefix(b"FLOWRUN_OUTPUT="));
-        if let Some(attempt) = traces
-            .iter()
-            .position(|trace| Some(trace.marker.as_bytes()) == marker)
+        if let Some(attempt) =
+            traces.iter().position(|trace| Some(trace.marker.as_bytes()) == marker)
         {
             groups[attempt].insert(process.group);
         }
     }
     let is_other = |group: &Pid| *group != getpgrp() && group.as_raw() > 1;
-    groups
-        .into_iter()
-        .map(|groups| groups.into_iter().filter(is_other).collect())
-        .collect()
+    groups.into_iter().map(|groups| groups.into_iter().filter(is_other).collect()).collect()
 }

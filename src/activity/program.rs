@@ -60,9 +60,7 @@ thread_local! {
 impl Pipe {
     pub fn new(reader: PipeReader) -> io::Result<Self> {
         fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        Ok(Self(Some(Receiver::from_owned_fd_unchecked(
-            reader.into(),
-        )?)))
+        Ok(Self(Some(Receiver::from_owned_fd_unchecked(reader.into())?)))
     }
 
     /// Reads once, without waiting, and tells how much came.
@@ -108,11 +106,7 @@ async fn either_readable([stdout, stderr]: &[Pipe; 2]) -> Stream {
 impl Running {
     pub(super) fn new(child: Child, pipes: [Pipe; 2]) -> Self {
         let group = Pid::from_raw(child.id().expect("it has not been waited for") as i32);
-        Self {
-            child,
-            group,
-            pipes,
-        }
+        Self { child, group, pipes }
     }
 
     pub async fn watch(
@@ -161,11 +155,7 @@ impl Running {
     /// Gives the pipes that a background program still holds to a reader that outlives the runner.
     /// If they were closed, its next write would kill it.
     pub fn leave_behind(self, mut sink: impl FnMut() -> Option<File>) {
-        for pipe in self
-            .pipes
-            .into_iter()
-            .filter_map(|pipe| pipe.0?.into_blocking_fd().ok())
-        {
+        for pipe in self.pipes.into_iter().filter_map(|pipe| pipe.0?.into_blocking_fd().ok()) {
             let mut reader = Command::new("cat");
             reader
                 .stdin(pipe)
@@ -197,13 +187,7 @@ async fn end(
         () = terminal.wanted_by(group) => (Signal::SIGTERM, Exit::WantedTerminal),
     };
     let groups = [group];
-    let stop = stop(
-        &groups,
-        stopping.job,
-        signal,
-        stopping.grace,
-        stopping.hurry,
-    );
+    let stop = stop(&groups, stopping.job, signal, stopping.grace, stopping.hurry);
     let (status, stopped) = tokio::join!(child.wait(), stop);
     status.and(stopped).map(|()| exit)
 }
@@ -253,10 +237,7 @@ impl Exit {
         };
         (!ok_exit_codes.contains(&code)).then(|| Failure {
             exit_code: Some(code),
-            ..Failure::new(
-                FailureKind::Exit,
-                format!("exited with code {code}{meaning}"),
-            )
+            ..Failure::new(FailureKind::Exit, format!("exited with code {code}{meaning}"))
         })
     }
 }

@@ -46,11 +46,7 @@ fn write_line(file: &File, number: usize, text: &str) {
 
 impl Roster {
     pub fn inside(scratch: &Path) -> Self {
-        Self {
-            path: scratch.join(FILE),
-            file: RefCell::default(),
-            groups: RefCell::default(),
-        }
+        Self { path: scratch.join(FILE), file: RefCell::default(), groups: RefCell::default() }
     }
 
     /// Notes a program that has just started, and has not been waited for.
@@ -63,9 +59,7 @@ impl Roster {
         groups[slot] = Some(group);
         let mut file = self.file.borrow_mut();
         if file.is_none() {
-            *file = File::create(&self.path)
-                .ok()
-                .inspect(|file| write_line(file, 0, &realm()));
+            *file = File::create(&self.path).ok().inspect(|file| write_line(file, 0, &realm()));
         }
         if let (Some(file), Some(ticks)) = (&*file, ticks_since_boot()) {
             write_line(file, slot + 1, &format!("{name} {group} {ticks}"));

@@ -65,11 +65,7 @@ impl Scratch {
             File::create_new(&output)?;
         }
         File::create_new(&control)?;
-        Ok(Files {
-            name,
-            output,
-            control,
-        })
+        Ok(Files { name, output, control })
     }
 
     /// Does the file work that would otherwise stand between two steps.
@@ -85,9 +81,7 @@ impl Scratch {
     fn consume(&self, path: PathBuf) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         match File::open(&path) {
-            Ok(file) => file
-                .take(limits::OUTPUTS.most as u64 + 4096)
-                .read_to_end(&mut bytes)?,
+            Ok(file) => file.take(limits::OUTPUTS.most as u64 + 4096).read_to_end(&mut bytes)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
             Err(error) => return Err(error),
         };

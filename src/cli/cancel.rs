@@ -21,24 +21,16 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global) -> Result<()> {
         let (store, run) = global.find(&self.run)?;
-        let session = Session::new(
-            global,
-            store,
-            run.options.jobs(),
-            OnSignal::Interrupt,
-            Look::default(),
-        );
+        let session =
+            Session::new(global, store, run.options.jobs(), OnSignal::Interrupt, Look::default());
         let what = self
             .path
             .as_ref()
-            .map_or(format!("run {}", run.id), |path| {
-                format!("the child of {path}")
-            });
+            .map_or(format!("run {}", run.id), |path| format!("the child of {path}"));
         session.drive(async {
             match cancel(&session.host, &run, self.path.as_deref()).await? {
-                Cancelled::Passed => session.say(&format!(
-                    "{what} is cancelled; the run's runner sees to the clean-up"
-                )),
+                Cancelled::Passed => session
+                    .say(&format!("{what} is cancelled; the run's runner sees to the clean-up")),
                 Cancelled::Done(run) if run.status.is_for_good() => {
                     session.say(&format!("run {} is {}", run.id, run.status))
                 }

@@ -23,29 +23,17 @@ pub fn tell(error: &anyhow::Error) -> u8 {
         return 0;
     }
     let label = |word: &str| style(format!("{word}:")).for_stderr().bold();
-    let (text, code) = match (
-        error.downcast_ref::<Invalid>(),
-        error.downcast_ref::<Problem>(),
-    ) {
+    let (text, code) = match (error.downcast_ref::<Invalid>(), error.downcast_ref::<Problem>()) {
         (Some(invalid), _) => (invalid.render(console::colors_enabled_stderr()), 2),
         (_, Some(problem)) => {
-            let hints = problem
-                .hints
-                .iter()
-                .map(|hint| format!("\n{} {hint}", label("hint").cyan()));
+            let hints =
+                problem.hints.iter().map(|hint| format!("\n{} {hint}", label("hint").cyan()));
             let code = match problem.kind {
                 ProblemKind::Usage => 2,
                 ProblemKind::Refused => 5,
                 ProblemKind::State => 70,
             };
-            (
-                format!(
-                    "{} {problem}{}",
-                    label("error").red(),
-                    hints.collect::<String>()
-                ),
-                code,
-            )
+            (format!("{} {problem}{}", label("error").red(), hints.collect::<String>()), code)
         }
         (None, None) => (format!("{} {error:#}", label("error").red()), 70),
     };

@@ -38,8 +38,6 @@ impl Validate {
 
 impl Graph {
     pub fn run(self) -> Result<()> {
-        print(&mermaid(
-            &Definition::read(&current_dir()?, &self.file, None)?.root,
-        ))
+        print(&mermaid(&Definition::read(&current_dir()?, &self.file, None)?.root))
     }
 }

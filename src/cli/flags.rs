@@ -13,33 +13,22 @@ pub type Assignment = (String, String);
 
 pub fn assignment(text: &str) -> Result<Assignment, String> {
     let split = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    split
-        .map(|(name, value)| (name.into(), value.into()))
-        .ok_or("write it as NAME=VALUE".into())
+    split.map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE".into())
 }
 
 pub fn values(assignments: &[Assignment]) -> Values {
-    assignments
-        .iter()
-        .cloned()
-        .map(|(name, value)| (name, value.into()))
-        .collect()
+    assignments.iter().cloned().map(|(name, value)| (name, value.into())).collect()
 }
 
 pub fn jobs(text: &str) -> Result<usize, String> {
-    text.parse()
-        .ok()
-        .filter(|jobs| *jobs > 0)
-        .ok_or("it is a whole number from 1 up".into())
+    text.parse().ok().filter(|jobs| *jobs > 0).ok_or("it is a whole number from 1 up".into())
 }
 
 #[derive(Clone)]
 pub struct Words(Vec<String>);
 
 fn words(text: &str) -> Result<Words, String> {
-    shlex::split(text)
-        .map(Words)
-        .ok_or("a quote is not closed".into())
+    shlex::split(text).map(Words).ok_or("a quote is not closed".into())
 }
 
 #[derive(clap::Args)]

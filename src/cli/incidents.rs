@@ -20,10 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (store, commands) = (
-            Store::open_existing(&global.state_dir())?,
-            global.commands(),
-        );
+        let (store, commands) = (Store::open_existing(&global.state_dir())?, global.commands());
         let found =
             store.map(|store| store.incidents(None, None, self.limit.unwrap_or(usize::MAX)));
         let found = found.transpose()?.unwrap_or_default();

@@ -28,18 +28,10 @@ impl Args {
         // A step that an edit has removed still has its logs.
         if let Some(path) = &self.path
             && let Err(why) = Definition::stored(&store.bundle(&run)?)?.root.locate(path)
-            && store
-                .attempts(run.number, 0, |key, _| logs::is_under(key, path))?
-                .is_empty()
+            && store.attempts(run.number, 0, |key, _| logs::is_under(key, path))?.is_empty()
         {
             return Err(Problem::usage(format!("run {} has no step {path}: {why}", run.id)).into());
         }
-        logs::print(
-            &store,
-            &run,
-            self.path.as_deref(),
-            self.follow,
-            !global.quiet,
-        )
+        logs::print(&store, &run, self.path.as_deref(), self.follow, !global.quiet)
     }
 }

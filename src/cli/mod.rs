@@ -136,33 +136,20 @@ fn current_dir() -> Result<PathBuf, Problem> {
 impl Global {
     fn state_dir(&self) -> PathBuf {
         let inherited = || {
-            std::env::var_os("FLOWRUN_STATE_DIR")
-                .filter(|dir| !dir.is_empty())
-                .map(PathBuf::from)
+            std::env::var_os("FLOWRUN_STATE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from)
         };
-        self.state_dir
-            .clone()
-            .or_else(inherited)
-            .unwrap_or(".flowrun".into())
+        self.state_dir.clone().or_else(inherited).unwrap_or(".flowrun".into())
     }
 
     fn commands(&self) -> Commands {
-        Commands {
-            state_dir: self
-                .state_dir
-                .as_ref()
-                .map(|dir| dir.to_string_lossy().into()),
-        }
+        Commands { state_dir: self.state_dir.as_ref().map(|dir| dir.to_string_lossy().into()) }
     }
 
     fn find(&self, name: &str) -> Result<(Store, Run)> {
         let dir = self.state_dir();
         let none = || {
-            Problem::usage(format!(
-                "there is no run `{name}`: {} holds no runs",
-                dir.display()
-            ))
-            .hint("run this where the run was started, or give --state-dir")
+            Problem::usage(format!("there is no run `{name}`: {} holds no runs", dir.display()))
+                .hint("run this where the run was started, or give --state-dir")
         };
         let store = Store::open_existing(&dir)?.ok_or_else(none)?;
         let run = store.find(name)?;

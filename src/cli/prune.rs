@@ -40,17 +40,12 @@ impl Args {
             tokio::task::consume_budget().await;
             anyhow::ensure!(host.signal().is_none(), "interrupted");
             host.stop_survivors(run).await?;
-            store::remove(&shared_checkpoints(
-                run,
-                &run.home.dir_beside(host.store.dir()),
-            ))?;
+            store::remove(&shared_checkpoints(run, &run.home.dir_beside(host.store.dir())))?;
             Ok(())
         };
         session.drive(async {
-            let pruned = host
-                .store
-                .prune(Time::ago(self.older_than), self.unfinished, let_go)
-                .await?;
+            let pruned =
+                host.store.prune(Time::ago(self.older_than), self.unfinished, let_go).await?;
             session.say(&format!(
                 "deleted {}, and freed {}",
                 counted(pruned.runs, "run"),

@@ -69,21 +69,13 @@ impl Args {
             force: self.force,
             definition: None,
         };
-        let asked = Asked {
-            request,
-            flags: self.flags(),
-            attending: &self.attending,
-        };
+        let asked = Asked { request, flags: self.flags(), attending: &self.attending };
         if !self.dry_run {
             return asked.carry_out(global, store, &run, |options| self.running.apply(options));
         }
         Restart::check_status(&run, !self.from.is_empty())?;
         let restart = Restart::plan(&store, run, asked.request)?;
-        restart
-            .changes
-            .iter()
-            .chain(&restart.remarks)
-            .for_each(|line| global.say(line));
+        restart.changes.iter().chain(&restart.remarks).for_each(|line| global.say(line));
         match self.attending.json {
             true => print(&json_line(&json::plan(&store, &restart))?)?,
             false => print(&plan::text(&restart.lines(&store, true)))?,
@@ -93,16 +85,9 @@ impl Args {
 
     fn flags(&self) -> Vec<String> {
         let each = |flag: &str, values: Vec<String>| {
-            values
-                .into_iter()
-                .flat_map(|value| [flag.into(), value])
-                .collect()
+            values.into_iter().flat_map(|value| [flag.into(), value]).collect()
         };
-        let outputs = self
-            .output
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect();
+        let outputs = self.output.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let pinned = self.pinned.then(|| "--pinned".into()).into_iter().collect();
         [
             self.inputs.flags(),
@@ -132,26 +117,13 @@ impl Asked<'_> {
         }
         check(global, &store, &restart, &self.flags)?;
         let session = Session::for_run(global, store, restart.run.options.jobs(), self.attending)?;
-        let title = format!(
-            "run {} of {}, restarted",
-            restart.run.id,
-            restart.run.process.escape_debug()
-        );
-        let notes = [
-            restart.changes.clone(),
-            restart.remarks.clone(),
-            restart.actions(),
-        ]
-        .concat();
+        let title =
+            format!("run {} of {}, restarted", restart.run.id, restart.run.process.escape_debug());
+        let notes = [restart.changes.clone(), restart.remarks.clone(), restart.actions()].concat();
         let begin = async {
-            let runner = restart
-                .begin(&session.host, claim, self.attending.mode(Mode::Restart))
-                .await?;
-            session.say(
-                &notes
-                    .iter()
-                    .fold(title, |text, note| format!("{text}\n  {note}")),
-            );
+            let runner =
+                restart.begin(&session.host, claim, self.attending.mode(Mode::Restart)).await?;
+            session.say(&notes.iter().fold(title, |text, note| format!("{text}\n  {note}")));
             Ok(runner)
         };
         session.walk(begin, self.attending)

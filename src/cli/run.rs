@@ -67,9 +67,7 @@ struct Defaults {
 }
 
 fn id(text: &str) -> Result<String, String> {
-    let is_plain = text
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "._-:+@".contains(c));
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-:+@".contains(c));
     match text {
         "last" => Err("`last` always means the newest run".into()),
         _ if is_plain
@@ -91,9 +89,7 @@ impl Args {
         let Some(file) = &self.file else {
             let mut cli = Cli::command();
             cli.build();
-            cli.find_subcommand_mut("run")
-                .expect("this is that command")
-                .print_help()?;
+            cli.find_subcommand_mut("run").expect("this is that command").print_help()?;
             return Ok(0);
         };
         if self.help {
@@ -121,10 +117,8 @@ impl Args {
         )?;
         let Some(mode) = self.attending.mode(Mode::Run) else {
             return session.drive(async {
-                session.hand_over(
-                    start.record(&session.host, options, None)?.run(),
-                    &self.attending,
-                )
+                session
+                    .hand_over(start.record(&session.host, options, None)?.run(), &self.attending)
             });
         };
         let begin = async {
@@ -154,11 +148,8 @@ impl Args {
             ..RestartRequest::default()
         };
         if run.status != RunStatus::Succeeded {
-            let asked = restart::Asked {
-                request,
-                flags: self.inputs.flags(),
-                attending: &self.attending,
-            };
+            let asked =
+                restart::Asked { request, flags: self.inputs.flags(), attending: &self.attending };
             return asked.carry_out(global, store, &run, |options| self.apply(options));
         }
         let restart = Restart::plan(&store, run, request)?;
@@ -168,45 +159,25 @@ impl Args {
                 restart.run.id,
                 listed(&restart.changes, 5)
             );
-            return Err(Problem::refused(message)
-                .hint("choose another --id for a new run")
-                .into());
+            return Err(Problem::refused(message).hint("choose another --id for a new run").into());
         }
         let session = Session::for_run(global, store, 1, &self.attending)?;
-        session.say(&format!(
-            "run {} has already succeeded; there is nothing to do",
-            restart.run.id
-        ));
+        session
+            .say(&format!("run {} has already succeeded; there is nothing to do", restart.run.id));
         session.drive(async { session.report(&restart.run, &self.attending) })
     }
 }
 
 fn help(definition: &Definition, file: &Path) -> String {
-    let Process {
-        name,
-        description,
-        inputs,
-        ..
-    } = &*definition.root;
+    let Process { name, description, inputs, .. } = &*definition.root;
     let mut out = if description.is_empty() {
         format!("{name}\n")
     } else {
         format!("{name}: {description}\n")
     };
-    out += &format!(
-        "\nUsage: flowrun run {} [--set NAME=VALUE]... [OPTIONS]\n\n",
-        file.display()
-    );
-    out += if inputs.is_empty() {
-        "It has no inputs.\n"
-    } else {
-        "Inputs:\n"
-    };
-    let width = inputs
-        .keys()
-        .map(|name| name.chars().count())
-        .max()
-        .unwrap_or(0);
+    out += &format!("\nUsage: flowrun run {} [--set NAME=VALUE]... [OPTIONS]\n\n", file.display());
+    out += if inputs.is_empty() { "It has no inputs.\n" } else { "Inputs:\n" };
+    let width = inputs.keys().map(|name| name.chars().count()).max().unwrap_or(0);
     for (name, input) in inputs {
         let mut facts = vec![input.kind.to_string()];
         facts.push(if input.default.is_some() {

@@ -35,39 +35,18 @@ pub struct Scheduling {
 
 impl Scheduling {
     pub fn session<'a>(&self, global: &'a Global, reserves_stdout: bool) -> Result<Session<'a>> {
-        let jobs = Options {
-            jobs: self.jobs,
-            ..Options::default()
-        }
-        .jobs();
-        let look = Look {
-            is_log: true,
-            prefix: self.prefix,
-            reserves_stdout,
-            ..Look::default()
-        };
-        Ok(Session::new(
-            global,
-            Store::open(&global.state_dir())?,
-            jobs,
-            OnSignal::Suspend,
-            look,
-        ))
+        let jobs = Options { jobs: self.jobs, ..Options::default() }.jobs();
+        let look = Look { is_log: true, prefix: self.prefix, reserves_stdout, ..Look::default() };
+        Ok(Session::new(global, Store::open(&global.state_dir())?, jobs, OnSignal::Suspend, look))
     }
 }
 
 /// Schedules until a signal comes or, with `once`, until nothing is due.
 pub async fn work(session: &Session<'_>, global: &Global, once: bool) -> Result<()> {
     if !once {
-        session.say(&format!(
-            "scheduler started on {}",
-            session.host.store.dir().display()
-        ));
+        session.say(&format!("scheduler started on {}", session.host.store.dir().display()));
     }
-    schedule(&session.host, once, &|run| {
-        summary::line(run, &global.commands())
-    })
-    .await?;
+    schedule(&session.host, once, &|run| summary::line(run, &global.commands())).await?;
     if let Some(signal) = session.host.signal() {
         session.say(&format!("scheduler stopped by {signal}"));
     }

@@ -32,15 +32,8 @@ impl<'a> Session<'a> {
         on_signal: OnSignal,
         look: Look,
     ) -> Self {
-        let events = report::watch(Look {
-            quiet: global.quiet,
-            ..look
-        });
-        Self {
-            host: Host::new(store, events.clone(), jobs, on_signal),
-            global,
-            events,
-        }
+        let events = report::watch(Look { quiet: global.quiet, ..look });
+        Self { host: Host::new(store, events.clone(), jobs, on_signal), global, events }
     }
 
     /// For `run` and `restart`.
@@ -51,15 +44,8 @@ impl<'a> Session<'a> {
         flags: &Attending,
     ) -> Result<Self> {
         // A report that cannot be written is better known of before the run than after it.
-        flags
-            .junit
-            .iter()
-            .try_for_each(|path| write_report(path, ""))?;
-        let look = Look {
-            prefix: flags.prefix,
-            reserves_stdout: flags.json,
-            ..Look::default()
-        };
+        flags.junit.iter().try_for_each(|path| write_report(path, ""))?;
+        let look = Look { prefix: flags.prefix, reserves_stdout: flags.json, ..Look::default() };
         Ok(Self::new(global, store, jobs, OnSignal::Interrupt, look))
     }
 
@@ -170,10 +156,7 @@ impl<'a> Session<'a> {
             written.unwrap_or_else(|error| warn(format!("cannot write the job summary: {error}")));
         }
         if flags.json {
-            self.print(
-                Stream::Stdout,
-                json_line(&json::document(store, run, &commands)?)?,
-            );
+            self.print(Stream::Stdout, json_line(&json::document(store, run, &commands)?)?);
         }
         Ok(match (run.status, self.host.signal()) {
             (RunStatus::Succeeded, _) => 0,
@@ -193,9 +176,6 @@ fn write_report(path: &Path, text: &str) -> Result<(), Problem> {
     let folder = std::fs::create_dir_all(path.with_file_name(""));
     let written = folder.and_then(|()| std::fs::write(path, text));
     written.map_err(|error| {
-        Problem::usage(format!(
-            "cannot write the report {}: {error}",
-            path.display()
-        ))
+        Problem::usage(format!("cannot write the report {}: {error}", path.display()))
     })
 }

@@ -26,10 +26,9 @@ impl Args {
         send_signal(&store, &run, &self.name, flags::values(&self.set))?;
         let restart = global.commands().restart(&run.id, &[]);
         global.say(&match run.status {
-            RunStatus::Running => format!(
-                "signal `{}` is recorded, and the run's runner goes on",
-                self.name
-            ),
+            RunStatus::Running => {
+                format!("signal `{}` is recorded, and the run's runner goes on", self.name)
+            }
             RunStatus::Waiting => format!(
                 "signal `{}` is recorded; a scheduler goes on from here, or:\n    {restart}",
                 self.name

@@ -40,21 +40,12 @@ impl Args {
                 false => status::text(&store, &run, &global.commands(), !self.all)?,
             });
         }
-        let filter = Filter {
-            status: self.state,
-            process: self.process,
-            before: None,
-            limit: self.limit,
-        };
+        let filter =
+            Filter { status: self.state, process: self.process, before: None, limit: self.limit };
         let store = Store::open_existing(&global.state_dir())?;
-        let runs = store
-            .map(|store| store.runs(&filter))
-            .transpose()?
-            .unwrap_or_default();
+        let runs = store.map(|store| store.runs(&filter)).transpose()?.unwrap_or_default();
         if self.json {
-            return print(&json_line(
-                &runs.iter().map(json::brief).collect::<Vec<_>>(),
-            )?);
+            return print(&json_line(&runs.iter().map(json::brief).collect::<Vec<_>>())?);
         }
         if runs.is_empty() {
             global.say(&format!(

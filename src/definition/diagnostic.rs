@@ -42,11 +42,7 @@ impl Invalid {
     }
 
     pub fn render(&self, colour: bool) -> String {
-        let renderer = if colour {
-            Renderer::styled()
-        } else {
-            Renderer::plain()
-        };
+        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         let mut shown: Vec<_> = self.0.iter().map(|found| found.render(&renderer)).collect();
         if self.0.len() == MOST {
             shown.push(format!("These are the first {MOST} mistakes."));

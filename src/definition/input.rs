@@ -52,11 +52,7 @@ impl InputType {
         match self {
             Self::String => None,
             Self::Int => text.parse::<i64>().ok().map(Value::from),
-            Self::Float => text
-                .parse()
-                .ok()
-                .filter(|n: &f64| n.is_finite())
-                .map(Value::from),
+            Self::Float => text.parse().ok().filter(|n: &f64| n.is_finite()).map(Value::from),
             Self::Bool => text.to_lowercase().parse::<bool>().ok().map(Value::from),
             Self::List | Self::Map => serde_json::from_str(text).ok(),
         }
@@ -81,10 +77,7 @@ impl Input {
         if given.is_null() && matches!(default, Some(Dynamic::Literal(Value::Null))) {
             return Ok(given);
         }
-        let value = self
-            .kind
-            .convert(given)
-            .map_err(|why| format!("input `{name}`: {why}"))?;
+        let value = self.kind.convert(given).map_err(|why| format!("input `{name}`: {why}"))?;
         if self.choices.is_empty() || self.choices.contains(&value) {
             return Ok(value);
         }

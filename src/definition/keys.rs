@@ -31,12 +31,7 @@ pub enum Shape {
 
 const fn key(name: &'static str, shape: Shape, doc: &'static str) -> Key {
     let actions = &[];
-    Key {
-        name,
-        shape,
-        actions,
-        doc,
-    }
+    Key { name, shape, actions, doc }
 }
 
 impl Key {
@@ -45,9 +40,8 @@ impl Key {
     }
 }
 
-pub const ACTIONS: &[&str] = &[
-    "run", "call", "steps", "parallel", "set", "fail", "cancel", "sleep", "wait_for", "http",
-];
+pub const ACTIONS: &[&str] =
+    &["run", "call", "steps", "parallel", "set", "fail", "cancel", "sleep", "wait_for", "http"];
 
 const TEXTS: Shape = List(&Text);
 const RETRIES: Shape = Either(&[Count, Keys(RETRY)]);

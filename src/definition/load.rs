@@ -56,16 +56,11 @@ impl Definition {
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.processes
-            .iter()
-            .flat_map(|process| process.all_steps())
+        self.processes.iter().flat_map(|process| process.all_steps())
     }
 
     pub fn file(&self, name: &str) -> Option<&Process> {
-        self.processes
-            .iter()
-            .map(Rc::as_ref)
-            .find(|process| process.file == name)
+        self.processes.iter().map(Rc::as_ref).find(|process| process.file == name)
     }
 
     pub fn secrets(&self) -> BTreeSet<&str> {
@@ -75,9 +70,7 @@ impl Definition {
 
     /// Whether a cancel may run any step.
     pub fn has_cleanup(&self) -> bool {
-        self.processes
-            .iter()
-            .any(|process| process.finally.is_some())
+        self.processes.iter().any(|process| process.finally.is_some())
             || self.steps().any(|step| !step.handlers.is_empty())
     }
 
@@ -141,14 +134,8 @@ impl<'a> Loader<'a> {
     ) -> Result<Option<Rc<Process>>, Mistake> {
         let name = self.fetch(&Path::new(caller).with_file_name("").join(target))?;
         if let Some(start) = self.callers.iter().position(|caller| *caller == name) {
-            let message = format!(
-                "call cycle: {} -> {name}",
-                self.callers[start..].join(" -> ")
-            );
-            return Err(Mistake::new(
-                message,
-                "to do something again, use `repeat` or `retry`",
-            ));
+            let message = format!("call cycle: {} -> {name}", self.callers[start..].join(" -> "));
+            return Err(Mistake::new(message, "to do something again, use `repeat` or `retry`"));
         }
         Ok(self.load(&name, depth))
     }
@@ -200,11 +187,7 @@ fn read_named(dir: &Path, path: &Path) -> io::Result<(String, String)> {
     let path = dir.join(path);
     let text = read_text(&path)?;
     let name = match path.canonicalize().ok().filter(|real| real.is_file()) {
-        Some(real) => real
-            .strip_prefix(dir)
-            .unwrap_or(&real)
-            .to_string_lossy()
-            .into_owned(),
+        Some(real) => real.strip_prefix(dir).unwrap_or(&real).to_string_lossy().into_owned(),
         None => PIPED.into(),
     };
     Ok((name, text))
@@ -213,19 +196,14 @@ fn read_named(dir: &Path, path: &Path) -> io::Result<(String, String)> {
 fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     let most = limits::FILE.most;
-    std::fs::File::open(path)?
-        .take(most as u64 + 1)
-        .read_to_end(&mut bytes)?;
+    std::fs::File::open(path)?.take(most as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > most {
         return Err(io::Error::other(format!("it is past {}", limits::FILE)));
     }
     let text = String::from_utf8(bytes).map_err(|error| {
         let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = memchr::memchr_iter(b'\n', good).count() + 1;
-        io::Error::new(
-            io::ErrorKind::InvalidData,
-            format!("line {line} is not UTF-8"),
-        )
+        io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8"))
     })?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
@@ -241,13 +219,9 @@ fn unreadable(path: &Path, error: &io::Error) -> Mistake {
 
 fn missing(dir: Option<&Path>, path: &Path) -> Mistake {
     let folder = dir.map(|dir| dir.join(path).with_file_name(""));
-    let entries = folder
-        .and_then(|folder| folder.read_dir().ok())
-        .into_iter()
-        .flatten();
-    let names: Vec<_> = entries
-        .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
-        .collect();
+    let entries = folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten();
+    let names: Vec<_> =
+        entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
     let wanted = path.file_name().unwrap_or_default().to_string_lossy();
     let mut guesses = [wanted.to_string(), format!("{wanted}.yaml")].into_iter();
     let help = match guesses.find_map(|guess| nearest(&guess, names.iter().map(String::as_str))) {
@@ -265,19 +239,13 @@ pub fn read_values(path: &Path) -> Result<Values> {
         Some(Value::Object(values)) => values,
         None | Some(Value::Null) => Values::new(),
         Some(_) => {
-            let mistake = Mistake::new(
-                "this file is not a map",
-                "write a `name: value` line for each input",
-            );
+            let mistake =
+                Mistake::new("this file is not a map", "write a `name: value` line for each input");
             mistakes.push((0, mistake));
             Values::new()
         }
     };
     let mut invalid = Invalid::default();
     invalid.add(&path.to_string_lossy(), &text, mistakes);
-    if invalid.is_empty() {
-        Ok(values)
-    } else {
-        Err(invalid.into())
-    }
+    if invalid.is_empty() { Ok(values) } else { Err(invalid.into()) }
 }

@@ -89,14 +89,8 @@ pub struct Surroundings {
 #[derive(Debug)]
 pub enum Action {
     Run(Box<Program>),
-    Call {
-        child: Rc<Process>,
-        with: IndexMap<String, Traced<Dynamic>>,
-    },
-    Block {
-        block: Block,
-        outputs: Fields,
-    },
+    Call { child: Rc<Process>, with: IndexMap<String, Traced<Dynamic>> },
+    Block { block: Block, outputs: Fields },
     Set(Fields),
     Fail(Template),
     Cancel(Template),
@@ -139,10 +133,7 @@ pub enum Body {
 
 #[derive(Debug)]
 pub enum Iteration {
-    Each {
-        items: Traced<Dynamic>,
-        concurrency: Option<Setting<u32>>,
-    },
+    Each { items: Traced<Dynamic>, concurrency: Option<Setting<u32>> },
     Repeat(Repeat),
 }
 
@@ -201,11 +192,7 @@ impl Step {
     pub fn block(&self, slot: Slot) -> Option<&Block> {
         match (&self.action, slot) {
             (Action::Block { block, .. }, Slot::Body) => Some(block),
-            _ => self
-                .handlers
-                .iter()
-                .find(|(own, _)| *own == slot)
-                .map(|(_, block)| block),
+            _ => self.handlers.iter().find(|(own, _)| *own == slot).map(|(_, block)| block),
         }
     }
 }

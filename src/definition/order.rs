@@ -31,12 +31,7 @@ impl Order {
             needs.push(own);
         }
         let known = RefCell::default();
-        Self {
-            needs,
-            dependants,
-            in_line,
-            known,
-        }
+        Self { needs, dependants, in_line, known }
     }
 
     /// The steps in an order in which they could run. Those in or behind a cycle are missing.
@@ -57,9 +52,7 @@ impl Order {
     /// Steps of which each waits for the next, and the last for the first.
     pub fn cycle(&self) -> Option<Vec<usize>> {
         let mut stuck = vec![true; self.needs.len()];
-        self.sorted()
-            .into_iter()
-            .for_each(|step| stuck[step] = false);
+        self.sorted().into_iter().for_each(|step| stuck[step] = false);
         let mut step = stuck.iter().position(|stuck| *stuck)?;
         let (mut trail, mut seen) = (Vec::new(), HashSet::new());
         while seen.insert(step) {

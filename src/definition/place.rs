@@ -84,12 +84,8 @@ impl Process {
     /// Follows a key, or a path as users write it, down from this process as the root.
     pub fn locate(&self, path: &str) -> Result<Located<'_>, String> {
         let is_key = path.starts_with('.');
-        let mut at = Located {
-            key: Key::root(),
-            process: self,
-            instance: Key::root(),
-            trail: Vec::new(),
-        };
+        let mut at =
+            Located { key: Key::root(), process: self, instance: Key::root(), trail: Vec::new() };
         let mut segments = Segment::split(path).peekable();
         let mut slot = Slot::Body;
         while let Some(segment) = segments.next() {
@@ -146,14 +142,8 @@ impl Located<'_> {
                 return Err(format!("`{id}` has the path `{}`", key.path()));
             }
             let block = owner.map_or(self.process.block(slot), |owner| owner.block(slot));
-            let ids = block
-                .iter()
-                .flat_map(|block| &block.steps)
-                .map(|step| &*step.id);
-            return Err(format!(
-                "there is no step `{id}` there; {}",
-                suggestion(id, ids)
-            ));
+            let ids = block.iter().flat_map(|block| &block.steps).map(|step| &*step.id);
+            return Err(format!("there is no step `{id}` there; {}", suggestion(id, ids)));
         };
         self.key = self.key.slot(slot).step(id);
         match (index, &step.iteration) {

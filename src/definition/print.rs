@@ -43,9 +43,7 @@ impl Hash for Yaml {
             Data::Plain(_) => self.value().to_string().hash(state),
             Data::List(items) => items.hash(state),
             Data::Map(entries) => {
-                let digests = entries
-                    .iter()
-                    .map(|entry| digest((&entry.key, &entry.value)));
+                let digests = entries.iter().map(|entry| digest((&entry.key, &entry.value)));
                 digests.fold(0, u64::wrapping_add).hash(state);
             }
         }

@@ -10,16 +10,15 @@ pub type Parser<T> = fn(&str) -> Result<T, String>;
 #[derive(Debug)]
 pub enum Setting<T> {
     Fixed(T),
-    Computed(Template, Parser<T>),
+    Computed { key: &'static str, template: Box<Template>, parse: Parser<T> },
 }
 
 impl<T: Copy> Setting<T> {
     pub fn get(&self, scope: &dyn Scope) -> Result<T, Failure> {
         match self {
             Self::Fixed(value) => Ok(*value),
-            Self::Computed(template, parse) => {
-                parse(&template.text(scope)?).map_err(Failure::expression)
-            }
+            Self::Computed { key, template, parse } => parse(&template.text(scope)?)
+                .map_err(|why| Failure::expression(format!("{key}: {why}"))),
         }
     }
 
@@ -55,19 +54,11 @@ pub fn rounds(text: &str) -> Result<u32, String> {
 }
 
 pub fn factor(text: &str) -> Result<f64, String> {
-    let parsed = text
-        .trim()
-        .parse()
-        .ok()
-        .filter(|factor| (1.0..f64::MAX).contains(factor));
+    let parsed = text.trim().parse().ok().filter(|factor| (1.0..f64::MAX).contains(factor));
     parsed.ok_or_else(|| format!("`{text}` is not a number from 1 up"))
 }
 
 pub fn share(text: &str) -> Result<f64, String> {
-    let parsed = text
-        .trim()
-        .parse()
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share));
+    let parsed = text.trim().parse().ok().filter(|share| (0.0..=1.0).contains(share));
     parsed.ok_or_else(|| format!("`{text}` is not a number from 0 to 1"))
 }

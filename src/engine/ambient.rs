@@ -33,42 +33,25 @@ impl<'a> Ambient<'a> {
         secrets: &'a Secrets,
         inputs: &'a Values,
     ) -> Self {
-        Self {
-            run_id,
-            run_dir: dir,
-            process: &definition.root,
-            secrets,
-            inputs,
-            env: &[],
-            dir,
-        }
+        Self { run_id, run_dir: dir, process: &definition.root, secrets, inputs, env: &[], dir }
     }
 
     pub fn value(&self, read: &Read) -> Result<Value, String> {
         let whole = match (read.name, read.field(0)) {
             (Name::Inputs, Some(name)) => {
-                return unsealed(
-                    self.secrets,
-                    self.inputs.get(name).cloned().unwrap_or_default(),
-                );
+                return unsealed(self.secrets, self.inputs.get(name).cloned().unwrap_or_default());
             }
             (Name::Inputs, None) => return unsealed(self.secrets, self.inputs.clone().into()),
             (Name::Env, Some(name)) => return self.variable(name).map(Value::from),
             (Name::Env, None) => {
                 let own = std::env::vars_os().map(|(name, value)| {
-                    (
-                        name.to_string_lossy().into(),
-                        value.to_string_lossy().into(),
-                    )
+                    (name.to_string_lossy().into(), value.to_string_lossy().into())
                 });
                 own.chain(self.env.iter().cloned()).collect()
             }
-            (Name::Secrets, _) => self
-                .process
-                .secrets
-                .iter()
-                .map(|name| (name, self.secrets.get(name)))
-                .collect(),
+            (Name::Secrets, _) => {
+                self.process.secrets.iter().map(|name| (name, self.secrets.get(name))).collect()
+            }
             (Name::Run, _) => json!({"id": self.run_id}),
             (Name::Process, _) => {
                 let file = self.run_dir.join(&self.process.file);
@@ -81,11 +64,7 @@ impl<'a> Ambient<'a> {
     }
 
     fn variable(&self, name: &str) -> Result<String, String> {
-        let own = self
-            .env
-            .iter()
-            .rfind(|(own, _)| own == name)
-            .map(|(_, value)| value.clone());
+        let own = self.env.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.clone());
         let inherited = || Some(std::env::var_os(name)?.to_string_lossy().into_owned());
         let help = || {
             format!(
@@ -135,11 +114,7 @@ impl<'a> Ambient<'a> {
                 Err(why) => wrong.push(why),
             }
         }
-        if wrong.is_empty() {
-            Ok(inputs)
-        } else {
-            Err(wrong)
-        }
+        if wrong.is_empty() { Ok(inputs) } else { Err(wrong) }
     }
 
     /// As `resolve_inputs`, for a command.
@@ -154,12 +129,7 @@ impl<'a> Ambient<'a> {
     }
 
     pub fn lock_name(&self) -> Result<Option<String>, Problem> {
-        let name = self
-            .process
-            .lock
-            .as_ref()
-            .map(|name| name.text(self))
-            .transpose();
+        let name = self.process.lock.as_ref().map(|name| name.text(self)).transpose();
         name.map_err(|failure| self.problem(&format!("lock: {}", failure.message)))
     }
 
@@ -183,15 +153,9 @@ pub fn field_of(mut value: Value, field: Option<&str>) -> Value {
 
 pub fn unsealed(secrets: &Secrets, mut value: Value) -> Result<Value, String> {
     let lost = |name: String| {
-        format!(
-            "it holds the secret `{}`, which this runner does not have",
-            name.replace("./", "")
-        )
+        format!("it holds the secret `{}`, which this runner does not have", name.replace("./", ""))
     };
-    secrets
-        .unseal_value(&mut value)
-        .map(|()| value)
-        .map_err(lost)
+    secrets.unseal_value(&mut value).map(|()| value).map_err(lost)
 }
 
 /// The secrets that are set, and the error to give if the run is to go ahead though some are not.
@@ -210,10 +174,6 @@ pub fn secrets_of(definition: &Definition) -> (Secrets, Result<(), Problem>) {
         Problem::usage(format!("missing secret: {}", listed(&missing, 20)))
             .hint("export it in the environment; secrets are never stored, so each start and restart needs them")
     };
-    let complete = if missing.is_empty() {
-        Ok(())
-    } else {
-        Err(problem())
-    };
+    let complete = if missing.is_empty() { Ok(()) } else { Err(problem()) };
     (secrets, complete)
 }

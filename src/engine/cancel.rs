@@ -26,10 +26,7 @@ pub enum Cancelled {
 }
 
 fn ended(run: &Run) -> Problem {
-    Problem::refused(format!(
-        "run {} has ended for good: it is {}",
-        run.id, run.status
-    ))
+    Problem::refused(format!("run {} has ended for good: it is {}", run.id, run.status))
 }
 
 /// Stores the request, and gives the key of the call whose child is meant.
@@ -39,12 +36,10 @@ pub fn request(store: &Store, run: &Run, path: Option<&str>) -> Result<Option<Ke
         let definition = Definition::stored(&store.bundle(run)?)?;
         let wrong = |why: String| Problem::usage(format!("cannot cancel {path}: {why}"));
         let at = definition.root.locate(path).map_err(wrong)?;
-        match at.step().map(|step| {
-            (
-                step.action.kind(),
-                step.kind().is_loop() && at.key.index().is_none(),
-            )
-        }) {
+        match at
+            .step()
+            .map(|step| (step.action.kind(), step.kind().is_loop() && at.key.index().is_none()))
+        {
             Some((NodeKind::Call, false)) => {}
             Some((NodeKind::Call, true)) => {
                 return Err(wrong(format!("it is a loop; name an item, as in {path}[0]")).into());
@@ -61,11 +56,7 @@ pub fn request(store: &Store, run: &Run, path: Option<&str>) -> Result<Option<Ke
             .chain(nodes.around(&at.key).map(|(_, outer)| outer))
             .any(|node| node.status.is_finished());
         if node.is_none() || is_over {
-            let why = if is_over {
-                "has finished"
-            } else {
-                "has not started"
-            };
+            let why = if is_over { "has finished" } else { "has not started" };
             return Err(Problem::refused(format!("cannot cancel {path}: it {why}")).into());
         }
         anyhow::Ok(at.key)
@@ -112,9 +103,7 @@ pub async fn cancel(host: &Host, run: &Run, path: Option<&str>) -> Result<Cancel
     };
     let journal = Journal::new(host, run.number, store.nodes(run.number)?, secrets)?;
     take_over(&journal, &mut run).await?;
-    clean_up(journal, definition, run, claim, child)
-        .await
-        .map(|run| Cancelled::Done(Box::new(run)))
+    clean_up(journal, definition, run, claim, child).await.map(|run| Cancelled::Done(Box::new(run)))
 }
 
 async fn clean_up(
@@ -130,9 +119,7 @@ async fn clean_up(
     let Some(child) = child.filter(|_| runner.run.fate.is_none()) else {
         return runner.walk().await;
     };
-    let outcome = runner
-        .attend(super::walk::cancel_child(&runner, child))
-        .await;
+    let outcome = runner.attend(super::walk::cancel_child(&runner, child)).await;
     // The rest of the run has not been touched, and goes on as it would have.
     let error = error.unwrap_or_else(|| super::stop::Halt::by_operator().failure.into());
     match (outcome, status) {

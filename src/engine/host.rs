@@ -58,10 +58,8 @@ pub struct Host {
 /// Raises the limit on descriptors if the jobs need it, and tells how many jobs it then allows.
 fn affordable(jobs: usize) -> usize {
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap_or((1024, 1024));
-    let limit = (jobs as u64)
-        .saturating_mul(PER_PROGRAM)
-        .saturating_add(RESERVED)
-        .clamp(soft, hard);
+    let limit =
+        (jobs as u64).saturating_mul(PER_PROGRAM).saturating_add(RESERVED).clamp(soft, hard);
     let raised = limit > soft && setrlimit(Resource::RLIMIT_NOFILE, limit, hard).is_ok();
     let room = if raised { limit } else { soft }.saturating_sub(RESERVED) / PER_PROGRAM;
     jobs.min(room as usize).max(1)
@@ -103,9 +101,7 @@ impl Host {
 
     /// Runs work to its end on this thread, with the commits and signals that it depends on.
     pub fn drive<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let done = runtime.block_on(async {
             tokio::select! {
                 biased;
@@ -123,14 +119,9 @@ impl Host {
 
     async fn heed_signals(&self) -> Result<()> {
         let listen = |number: Signal| signal(SignalKind::from_raw(number as i32));
-        let mut hangup = (!is_under_nohup())
-            .then(|| listen(Signal::SIGHUP))
-            .transpose()?;
-        let (mut int, mut term, mut suspend) = (
-            listen(Signal::SIGINT)?,
-            listen(Signal::SIGTERM)?,
-            listen(Signal::SIGTSTP)?,
-        );
+        let mut hangup = (!is_under_nohup()).then(|| listen(Signal::SIGHUP)).transpose()?;
+        let (mut int, mut term, mut suspend) =
+            (listen(Signal::SIGINT)?, listen(Signal::SIGTERM)?, listen(Signal::SIGTSTP)?);
         // With a handler, a write past the file size limit is an error and not our death.
         let _too_large = listen(Signal::SIGXFSZ)?;
         loop {
@@ -174,8 +165,7 @@ impl Host {
 
     /// flowrun itself has failed. Everything stops, and `drive` ends with this error.
     pub(super) fn fail(&self, error: anyhow::Error) {
-        self.faulted
-            .fire(Halt::new(FailureKind::Interrupted, format!("{error:#}")).last());
+        self.faulted.fire(Halt::new(FailureKind::Interrupted, format!("{error:#}")).last());
         self.fault.borrow_mut().get_or_insert(error);
     }
 
@@ -221,12 +211,7 @@ impl Host {
         if self.or_fail(self.store.commit()).is_none() {
             self.lost_commit.set(true);
         }
-        for path in self
-            .obsolete
-            .take()
-            .iter()
-            .filter(|_| !self.lost_commit.get())
-        {
+        for path in self.obsolete.take().iter().filter(|_| !self.lost_commit.get()) {
             let _ = store::remove(path);
         }
     }

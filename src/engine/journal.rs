@@ -29,13 +29,7 @@ impl<'h> Journal<'h> {
             host,
             run,
             secrets: secrets.into(),
-            last_node: nodes
-                .0
-                .values()
-                .map(|node| node.number)
-                .max()
-                .unwrap_or(0)
-                .into(),
+            last_node: nodes.0.values().map(|node| node.number).max().unwrap_or(0).into(),
             last_attempt: host.store.last_attempt(run)?.into(),
             nodes: nodes.into(),
             concealed: RefCell::default(),
@@ -60,11 +54,7 @@ impl<'h> Journal<'h> {
         let mut nodes = self.nodes.borrow_mut();
         let node = nodes.0.entry(key.clone()).or_insert_with(|| {
             self.last_node.update(|last| last + 1);
-            Node {
-                number: self.last_node.get(),
-                nonce: fastrand::u64(..),
-                ..Node::default()
-            }
+            Node { number: self.last_node.get(), nonce: fastrand::u64(..), ..Node::default() }
         });
         let changed = change(node);
         self.queue(Change::Node(key.clone(), node.clone()));
@@ -72,15 +62,9 @@ impl<'h> Journal<'h> {
     }
 
     fn take_within(&self, key: &Key) -> Vec<(Key, Node)> {
-        let keys: Vec<_> = self
-            .nodes()
-            .within(key)
-            .map(|(key, _)| key.clone())
-            .collect();
+        let keys: Vec<_> = self.nodes().within(key).map(|(key, _)| key.clone()).collect();
         let mut nodes = self.nodes.borrow_mut();
-        keys.iter()
-            .filter_map(|key| nodes.0.remove_entry(key))
-            .collect()
+        keys.iter().filter_map(|key| nodes.0.remove_entry(key)).collect()
     }
 
     fn forget(&self, node: &Node) {
@@ -91,9 +75,7 @@ impl<'h> Journal<'h> {
 
     /// Forgets the node at `key` and all inside it. Their attempts stay, as history.
     pub fn remove_within(&self, key: &Key) {
-        self.take_within(key)
-            .iter()
-            .for_each(|(_, node)| self.forget(node));
+        self.take_within(key).iter().for_each(|(_, node)| self.forget(node));
     }
 
     /// Makes a node as if it had never run, but for its place and its count of attempts.
@@ -102,34 +84,17 @@ impl<'h> Journal<'h> {
             return;
         };
         self.remove_within(key);
-        let stale = Some(Box::new(crate::record::Stale {
-            condition: true,
-            ..Default::default()
-        }));
-        let Node {
-            number,
-            kind,
-            attempts,
-            ..
-        } = old;
-        let node = Node {
-            number,
-            kind,
-            attempts,
-            stale,
-            nonce: fastrand::u64(..),
-            ..Node::default()
-        };
+        let stale = Some(Box::new(crate::record::Stale { condition: true, ..Default::default() }));
+        let Node { number, kind, attempts, .. } = old;
+        let node =
+            Node { number, kind, attempts, stale, nonce: fastrand::u64(..), ..Node::default() };
         self.nodes.borrow_mut().0.insert(key.clone(), node);
         self.update(key, |_| ());
     }
 
     /// Moves each item of a loop to its new index, and forgets those that have none.
     pub fn renumber(&self, key: &Key, new_indexes: &[Option<usize>]) {
-        let moves = new_indexes
-            .iter()
-            .enumerate()
-            .filter(|(old, new)| Some(*old) != **new);
+        let moves = new_indexes.iter().enumerate().filter(|(old, new)| Some(*old) != **new);
         let taken: Vec<_> = moves
             .map(|(old, new)| (key.item(old), *new, self.take_within(&key.item(old))))
             .collect();
@@ -173,24 +138,10 @@ impl<'h> Journal<'h> {
         if !is_secret {
             return self.set_payload(key, payload);
         }
-        let outputs = payload
-            .outputs
-            .keys()
-            .map(|name| (name.clone(), MASK.into()))
-            .collect();
+        let outputs = payload.outputs.keys().map(|name| (name.clone(), MASK.into())).collect();
         let creates = payload.creates.clone();
-        self.set_payload(
-            key,
-            Payload {
-                outputs,
-                creates,
-                concealed: true,
-                ..Payload::default()
-            },
-        );
-        self.concealed
-            .borrow_mut()
-            .insert(self.node(key).number, payload.into());
+        self.set_payload(key, Payload { outputs, creates, concealed: true, ..Payload::default() });
+        self.concealed.borrow_mut().insert(self.node(key).number, payload.into());
     }
 
     pub fn seal(&self, mut value: Value) -> Value {
@@ -233,12 +184,7 @@ impl<'h> Journal<'h> {
 
     pub fn close(&self, row: Option<u32>, status: Status, error: Option<Reason>) {
         if let Some(row) = row {
-            self.queue(Change::AttemptEnded {
-                row,
-                status,
-                error,
-                at: Time::now(),
-            });
+            self.queue(Change::AttemptEnded { row, status, error, at: Time::now() });
         }
     }
 }

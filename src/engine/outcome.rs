@@ -11,6 +11,9 @@ pub enum Outcome {
     /// It waits for an operator, since a child that does not escalate has failed.
     Held(Reason),
     Failed(Reason),
+    /// It is under way, and a scheduler has put it aside through a sleep or a retry's wait. Unlike
+    /// what merely waits, it gets to finish before a failure beside it is acted on.
+    Parked,
     /// A signal, or the timeout of something around it, stopped it.
     Interrupted(Reason),
     Cancelled(Reason),
@@ -35,19 +38,16 @@ impl Outcome {
             Self::Waiting => 1,
             Self::Held(_) => 2,
             Self::Failed(_) => 3,
-            Self::Interrupted(_) => 4,
-            Self::Cancelled(_) => 5,
-            Self::Aborted(_) => 6,
+            Self::Parked => 4,
+            Self::Interrupted(_) => 5,
+            Self::Cancelled(_) => 6,
+            Self::Aborted(_) => 7,
         }
     }
 
     /// The graver of two, or the earlier if they are alike.
     pub fn or_worse(self, later: Self) -> Self {
-        if later.rank() > self.rank() {
-            later
-        } else {
-            self
-        }
+        if later.rank() > self.rank() { later } else { self }
     }
 
     pub fn is_done(&self) -> bool {
@@ -56,12 +56,12 @@ impl Outcome {
 
     /// Waiting is not an end, and runs no handler.
     pub fn is_waiting(&self) -> bool {
-        matches!(self, Self::Waiting | Self::Held(_))
+        matches!(self, Self::Waiting | Self::Held(_) | Self::Parked)
     }
 
     pub fn error(&self) -> Option<&Reason> {
         match self {
-            Self::Done | Self::Waiting => None,
+            Self::Done | Self::Waiting | Self::Parked => None,
             Self::Held(error)
             | Self::Failed(error)
             | Self::Interrupted(error)
@@ -73,7 +73,7 @@ impl Outcome {
     pub fn status(&self) -> Status {
         match self {
             Self::Done => Status::Succeeded,
-            Self::Waiting | Self::Held(_) => Status::Waiting,
+            Self::Waiting | Self::Held(_) | Self::Parked => Status::Waiting,
             Self::Failed(_) | Self::Aborted(_) => Status::Failed,
             Self::Interrupted(_) => Status::Interrupted,
             Self::Cancelled(_) => Status::Cancelled,

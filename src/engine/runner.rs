@@ -73,12 +73,7 @@ impl<'h> Runner<'h> {
         };
         Self {
             id: run.id.as_str().into(),
-            slots: Semaphore::new(
-                run.options
-                    .jobs
-                    .unwrap_or(usize::MAX)
-                    .min(journal.host.jobs),
-            ),
+            slots: Semaphore::new(run.options.jobs.unwrap_or(usize::MAX).min(journal.host.jobs)),
             fate: run
                 .fate
                 .map(|fate| {
@@ -128,19 +123,13 @@ impl<'h> Runner<'h> {
     }
 
     pub(super) fn save(&self, change: impl FnOnce(&mut Run)) {
-        let mut run = Box::new(Run {
-            updated: Time::now(),
-            ..self.run.clone()
-        });
+        let mut run = Box::new(Run { updated: Time::now(), ..self.run.clone() });
         if let Some((fate, error)) = self.fate.borrow().clone() {
             (run.fate, run.error) = (Some(fate), error);
         }
         change(&mut run);
-        let awaited = if run.status == RunStatus::Waiting {
-            self.awaited.take()
-        } else {
-            Vec::new()
-        };
+        let awaited =
+            if run.status == RunStatus::Waiting { self.awaited.take() } else { Vec::new() };
         self.journal.queue(Change::Run { run, awaited });
     }
 
@@ -155,16 +144,13 @@ impl<'h> Runner<'h> {
 
     /// Stores that the run is over for good, before any clean-up.
     pub(super) async fn seal_fate(&self, fate: RunStatus, error: &Reason) {
-        self.fate
-            .borrow_mut()
-            .get_or_insert((fate, Some(error.clone())));
+        self.fate.borrow_mut().get_or_insert((fate, Some(error.clone())));
         self.save(|_| ());
         self.journal.host.commit().await;
     }
 
     pub(super) fn wake_by(&self, time: Time) {
-        self.wake
-            .set(Some(self.wake.get().map_or(time, |wake| wake.min(time))));
+        self.wake.set(Some(self.wake.get().map_or(time, |wake| wake.min(time))));
     }
 
     /// Walks the run as far as it goes, and records how it then stands.
@@ -176,10 +162,7 @@ impl<'h> Runner<'h> {
     /// Does work on the run while heeding what operators ask.
     pub(super) async fn attend<T>(&self, work: impl Future<Output = T>) -> T {
         if let Some(fate) = self.run.fate {
-            self.cancelled.fire(Halt::new(
-                FailureKind::Cancelled,
-                format!("the run was {fate}"),
-            ));
+            self.cancelled.fire(Halt::new(FailureKind::Cancelled, format!("the run was {fate}")));
         }
         tokio::select! {
             biased;
@@ -199,15 +182,10 @@ impl<'h> Runner<'h> {
                 self.fate.replace(Some((RunStatus::Cancelled, None)));
                 self.cancelled.fire(Halt::by_operator());
             }
-            self.cancels.replace(
-                host.or_fail(host.store.cancels(self.run.number))
-                    .unwrap_or_default(),
-            );
-            for (_, cause) in self
-                .calls
-                .borrow()
-                .iter()
-                .filter(|(key, _)| self.cancels.borrow().contains(key))
+            self.cancels
+                .replace(host.or_fail(host.store.cancels(self.run.number)).unwrap_or_default());
+            for (_, cause) in
+                self.calls.borrow().iter().filter(|(key, _)| self.cancels.borrow().contains(key))
             {
                 cause.fire(Halt::by_operator());
             }
@@ -229,7 +207,9 @@ impl<'h> Runner<'h> {
             (_, Outcome::Done) => (RunStatus::Succeeded, None),
             // What does not depend on a held failure goes on first.
             (_, Outcome::Held(_)) if self.wake.get().is_none() => (RunStatus::Failed, None),
-            (_, Outcome::Waiting | Outcome::Held(_)) => (RunStatus::Waiting, self.wake.get()),
+            (_, Outcome::Waiting | Outcome::Held(_) | Outcome::Parked) => {
+                (RunStatus::Waiting, self.wake.get())
+            }
             (_, Outcome::Failed(_)) => (RunStatus::Failed, None),
             (_, Outcome::Interrupted(_)) => (RunStatus::Interrupted, None),
             (_, Outcome::Cancelled(_)) => (RunStatus::Cancelled, None),
@@ -272,15 +252,10 @@ impl<'h> Runner<'h> {
 
     /// The failures that began at a step and that nothing has dealt with, or else the run's own.
     fn incidents(&self, error: &Reason) -> Vec<Incident> {
-        let flags = self
-            .plan(&Request::default(), &Key::root())
-            .flags_to_retry();
+        let flags = self.plan(&Request::default(), &Key::root()).flags_to_retry();
         let nodes = self.journal.nodes();
-        let mut failed: Vec<_> = nodes
-            .0
-            .iter()
-            .filter(|(_, node)| node.status == Status::Failed)
-            .collect();
+        let mut failed: Vec<_> =
+            nodes.0.iter().filter(|(_, node)| node.status == Status::Failed).collect();
         failed.sort_by_key(|(_, node)| node.number);
         let incident = |path: String, attempts, error: &Reason| Incident {
             path,
@@ -288,18 +263,13 @@ impl<'h> Runner<'h> {
             error: error.clone(),
             flags: flags.clone(),
         };
-        let open = failed.into_iter().filter(|(key, _)| {
-            !nodes
-                .around(key)
-                .any(|(_, outer)| outer.status.is_finished())
-        });
+        let open = failed
+            .into_iter()
+            .filter(|(key, _)| !nodes.around(key).any(|(_, outer)| outer.status.is_finished()));
         let mut incidents: Vec<_> = open
             .filter(|(key, _)| !key.is_instance())
             .filter_map(|(key, node)| {
-                let error = node
-                    .error
-                    .as_ref()
-                    .filter(|error| error.step == Some(key.path()))?;
+                let error = node.error.as_ref().filter(|error| error.step == Some(key.path()))?;
                 Some(incident(key.path(), node.attempts, error))
             })
             .collect();

@@ -46,21 +46,15 @@ struct Scheduler<'h> {
 
 /// Works until a signal comes or, with `once`, until nothing is due.
 pub async fn schedule(host: &Host, once: bool, report: &dyn Fn(&Run) -> String) -> Result<()> {
-    let scheduler = Scheduler {
-        host,
-        report,
-        definitions: RefCell::default(),
-        stalled: RefCell::default(),
-    };
+    let scheduler =
+        Scheduler { host, report, definitions: RefCell::default(), stalled: RefCell::default() };
     // More runs than slots, so that a slot that comes free is taken at once, in a shared commit.
     let most = host.jobs * 2;
     let (mut running, mut taken) = (FuturesUnordered::new(), HashSet::new());
     loop {
         let is_stopping = host.stop().halt().is_some();
         let room = if is_stopping { 0 } else { most - running.len() };
-        let found = host
-            .or_fail(scheduler.claim_due(room, &taken, once))
-            .unwrap_or_default();
+        let found = host.or_fail(scheduler.claim_due(room, &taken, once)).unwrap_or_default();
         for (run, claim) in found {
             taken.insert(run.number);
             running.push(scheduler.attend(run, claim));
@@ -84,9 +78,8 @@ impl Scheduler<'_> {
     ) -> Result<Vec<(Run, Claim)>> {
         let (store, now, stalled) = (&self.host.store, Time::now(), self.stalled.borrow());
         let is_stalled = |number, updated| {
-            let stalled = stalled
-                .get(&number)
-                .filter(|stalled: &&Stalled| stalled.updated == updated);
+            let stalled =
+                stalled.get(&number).filter(|stalled: &&Stalled| stalled.updated == updated);
             stalled.is_some_and(|stalled| once || stalled.until > Instant::now())
         };
         let (mut claimed, mut seen, mut limit) =
@@ -134,16 +127,8 @@ impl Scheduler<'_> {
 
     /// Says why once, and not at each try.
     fn stall(&self, number: i64, id: &str, updated: Time, pause: Duration, why: String) {
-        let stalled = Stalled {
-            updated,
-            until: Instant::now() + pause,
-            why: why.clone(),
-        };
-        if self
-            .stalled
-            .borrow_mut()
-            .insert(number, stalled)
-            .is_none_or(|before| before.why != why)
+        let stalled = Stalled { updated, until: Instant::now() + pause, why: why.clone() };
+        if self.stalled.borrow_mut().insert(number, stalled).is_none_or(|before| before.why != why)
         {
             self.say(id, Happening::Warning(why));
         }
@@ -206,33 +191,21 @@ impl Scheduler<'_> {
         };
         take_over(&journal, &mut run).await?;
         let was = run.status;
-        self.say(
-            &run.id,
-            Happening::Notice(format!("taken up ({}, was {was})", run.process)),
-        );
+        self.say(&run.id, Happening::Notice(format!("taken up ({}, was {was})", run.process)));
         let mut runner =
             Runner::new(journal, definition, run, claim, Mode::Scheduler).holding(lock);
         runner.take_up();
         if runner.run.fate.is_some() {
             return Ok(Ok(runner));
         }
-        runner
-            .cancels
-            .replace(host.store.cancels(runner.run.number)?);
-        let purpose = if was == RunStatus::Waiting {
-            Purpose::Continue
-        } else {
-            Purpose::Recover
-        };
-        let request = Request {
-            purpose,
-            ..Request::default()
-        };
+        runner.cancels.replace(host.store.cancels(runner.run.number)?);
+        let purpose = if was == RunStatus::Waiting { Purpose::Continue } else { Purpose::Recover };
+        let request = Request { purpose, ..Request::default() };
         let mut plan = runner.plan(&request, &Key::root());
         if purpose == Purpose::Recover {
-            runner.journal.queue(Change::Note(
-                "a scheduler picked it up after it was interrupted".into(),
-            ));
+            runner
+                .journal
+                .queue(Change::Note("a scheduler picked it up after it was interrupted".into()));
             fail_hopeless(&runner.journal, &plan.refusals);
             plan = runner.plan(&request, &Key::root());
         }
@@ -242,9 +215,7 @@ impl Scheduler<'_> {
                 format!("an operator must decide how it goes on, since {refusal}"),
             );
             return Ok(Err(Box::new(
-                runner
-                    .finish(Outcome::Interrupted(failure.at(refusal.step())))
-                    .await?,
+                runner.finish(Outcome::Interrupted(failure.at(refusal.step()))).await?,
             )));
         }
         plan.apply(&runner.journal, &request);
@@ -263,10 +234,7 @@ fn fail_hopeless(journal: &Journal, refusals: &[Refusal]) {
             }
             () => return None,
         };
-        Some((
-            key.clone(),
-            Failure::new(FailureKind::Interrupted, why).at(key),
-        ))
+        Some((key.clone(), Failure::new(FailureKind::Interrupted, why).at(key)))
     };
     let hopeless: Vec<_> = journal.nodes().0.iter().filter_map(hopeless).collect();
     for (key, error) in hopeless {

@@ -17,17 +17,11 @@ pub fn send_signal(store: &Store, run: &Run, name: &str, values: Values) -> Resu
         } else {
             suggestion(name, names)
         };
-        return Err(
-            Problem::usage(format!("run {} never waits for `{name}`", run.id))
-                .hint(help)
-                .into(),
-        );
+        return Err(Problem::usage(format!("run {} never waits for `{name}`", run.id))
+            .hint(help)
+            .into());
     }
-    if !store.send_signal(
-        run.number,
-        name,
-        &secrets_of(&definition).0.seal_all(values),
-    )? {
+    if !store.send_signal(run.number, name, &secrets_of(&definition).0.seal_all(values))? {
         return Err(Problem::refused(format!(
             "run {} has ended for good, and waits for nothing",
             run.id

@@ -25,9 +25,7 @@ pub struct Start {
 /// Short, and with no two characters that look alike.
 fn new_id() -> String {
     let letters = b"23456789abcdefghjkmnpqrstuvwxyz";
-    (0..10)
-        .map(|_| char::from(letters[fastrand::usize(..letters.len())]))
-        .collect()
+    (0..10).map(|_| char::from(letters[fastrand::usize(..letters.len())])).collect()
 }
 
 pub(super) fn take_lock(
@@ -57,34 +55,21 @@ impl Start {
         let none = Values::new();
         let ambient = Ambient::root(&id, &dir, &definition, &secrets, &none);
         let inputs = ambient.root_inputs(given, &none)?;
-        let lock = Ambient {
-            inputs: &inputs,
-            ..ambient
-        }
-        .lock_name()?;
-        Ok(Self {
-            id,
-            dir,
-            definition,
-            secrets,
-            inputs,
-            lock,
-        })
+        let lock = Ambient { inputs: &inputs, ..ambient }.lock_name()?;
+        Ok(Self { id, dir, definition, secrets, inputs, lock })
     }
 
     /// Records the run. With no `mode`, it is left to the scheduler.
-    pub fn record(self, host: &Host, options: Options, mode: Option<Mode>) -> Result<Runner<'_>> {
-        let lock = take_lock(
-            &host.store,
-            self.lock.filter(|_| mode.is_some()),
-            &self.secrets,
-        )?;
-        let root = Node {
-            number: 1,
-            nonce: fastrand::u64(..),
-            has_payload: true,
-            ..Node::default()
-        };
+    pub fn record(
+        self,
+        host: &Host,
+        mut options: Options,
+        mode: Option<Mode>,
+    ) -> Result<Runner<'_>> {
+        let lock = take_lock(&host.store, self.lock.filter(|_| mode.is_some()), &self.secrets)?;
+        options.seal(&self.secrets);
+        let root =
+            Node { number: 1, nonce: fastrand::u64(..), has_payload: true, ..Node::default() };
         let created = host.store.create(NewRun {
             id: &self.id,
             process: &self.definition.root.name,
@@ -93,29 +78,16 @@ impl Start {
             options,
             detached: mode.is_none(),
             root: root.clone(),
-            payload: Payload {
-                inputs: self.inputs,
-                ..Payload::default()
-            },
+            payload: Payload { inputs: self.inputs, ..Payload::default() },
         })?;
         let in_use = || {
             Problem::refused(format!("the id `{}` is in use", self.id))
                 .hint("add --resume to continue that run, or choose another --id")
         };
         let (run, claim) = created.ok_or_else(in_use)?;
-        let journal = Journal::new(
-            host,
-            run.number,
-            Nodes([(Key::root(), root)].into()),
-            self.secrets,
-        )?;
-        Ok(Runner::new(
-            journal,
-            Rc::new(self.definition),
-            run,
-            claim,
-            mode.unwrap_or(Mode::Run),
-        )
-        .holding(lock))
+        let journal =
+            Journal::new(host, run.number, Nodes([(Key::root(), root)].into()), self.secrets)?;
+        Ok(Runner::new(journal, Rc::new(self.definition), run, claim, mode.unwrap_or(Mode::Run))
+            .holding(lock))
     }
 }

@@ -29,20 +29,13 @@ impl Halt {
     }
 
     pub fn last(self) -> Self {
-        Self {
-            is_last: true,
-            ..self
-        }
+        Self { is_last: true, ..self }
     }
 }
 
 impl From<Failure> for Halt {
     fn from(failure: Failure) -> Self {
-        Self {
-            signal: Signal::SIGTERM,
-            failure,
-            is_last: false,
-        }
+        Self { signal: Signal::SIGTERM, failure, is_last: false }
     }
 }
 
@@ -57,10 +50,7 @@ pub struct Cause {
 impl Cause {
     /// For a decision of the process's own, which is no reason to break off a `finally`.
     pub fn sparing_cleanup() -> Rc<Self> {
-        Rc::new(Self {
-            spares_cleanup: true,
-            ..Self::default()
-        })
+        Rc::new(Self { spares_cleanup: true, ..Self::default() })
     }
 
     /// Only the first time counts.
@@ -96,11 +86,8 @@ impl Stop {
 
     /// For `finally` steps, which run in spite of what has already stopped their owner.
     pub fn for_cleanup(&self) -> Self {
-        let bears = |cause: &&Rc<Cause>| {
-            cause
-                .halt()
-                .map_or(!cause.spares_cleanup, |halt| halt.is_last)
-        };
+        let bears =
+            |cause: &&Rc<Cause>| cause.halt().map_or(!cause.spares_cleanup, |halt| halt.is_last);
         Self::by(self.0.iter().filter(bears).cloned())
     }
 
@@ -113,11 +100,7 @@ impl Stop {
     /// What the work at `key` comes to, if it is to stop.
     pub fn outcome(&self, key: &Key) -> Option<Outcome> {
         let failure = self.halt()?.failure.clone();
-        let reason = if failure.step.is_some() {
-            failure.into()
-        } else {
-            failure.at(key)
-        };
+        let reason = if failure.step.is_some() { failure.into() } else { failure.at(key) };
         Some(match reason.kind {
             FailureKind::Cancelled => Outcome::Cancelled(reason),
             _ => Outcome::Interrupted(reason),

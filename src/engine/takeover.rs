@@ -21,25 +21,15 @@ pub fn claim(store: &Store, run: &Run) -> Result<(Run, Claim)> {
     loop {
         if let Some(claim) = store.claim(run.number)? {
             let pruned = || Problem::usage(format!("run {} has just been pruned", run.id));
-            return Ok((
-                store.claimed(run.number, &claim)?.ok_or_else(pruned)?,
-                claim,
-            ));
+            return Ok((store.claimed(run.number, &claim)?.ok_or_else(pruned)?, claim));
         }
         if began.elapsed() > LETTING_GO
-            || store
-                .run(run.number)?
-                .is_some_and(|run| run.status == RunStatus::Running)
+            || store.run(run.number)?.is_some_and(|run| run.status == RunStatus::Running)
         {
-            let problem = Problem::refused(format!(
-                "run {} is running, and a run has one runner",
-                run.id
-            ));
+            let problem =
+                Problem::refused(format!("run {} is running, and a run has one runner", run.id));
             return Err(problem
-                .hint(format!(
-                    "wait for it, or stop it for good with `flowrun cancel {}`",
-                    run.id
-                ))
+                .hint(format!("wait for it, or stop it for good with `flowrun cancel {}`", run.id))
                 .into());
         }
         std::thread::sleep(Duration::from_millis(2));
@@ -53,32 +43,16 @@ impl Host {
         if !run.crashed || run.home.identity != self.store.identity()? {
             return Ok(());
         }
-        let open = self
-            .store
-            .attempts(run.number, 0, |_, status| status == Status::Running)?;
-        let traces: Vec<_> = open
-            .into_iter()
-            .filter_map(|attempt| attempt.trace)
-            .collect();
+        let open = self.store.attempts(run.number, 0, |_, status| status == Status::Running)?;
+        let traces: Vec<_> = open.into_iter().filter_map(|attempt| attempt.trace).collect();
         let hurry = self.stopped().boxed_local();
-        let stopped = stop_orphans(
-            &traces,
-            run.home.scratch.as_deref(),
-            run.options.grace(),
-            hurry,
-        )
-        .await;
+        let stopped =
+            stop_orphans(&traces, run.home.scratch.as_deref(), run.options.grace(), hurry).await;
         let stopped = stopped.context("cannot stop the steps that the last runner left running")?;
         if stopped > 0 {
-            let notice = format!(
-                "stopped {} that the last runner left running",
-                counted(stopped, "step")
-            );
-            self.events.send(
-                &run.id.as_str().into(),
-                &Key::root(),
-                Happening::Notice(notice),
-            );
+            let notice =
+                format!("stopped {} that the last runner left running", counted(stopped, "step"));
+            self.events.send(&run.id.as_str().into(), &Key::root(), Happening::Notice(notice));
         }
         Ok(())
     }

@@ -28,11 +28,7 @@ pub struct Mistake {
 
 impl Mistake {
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            help: help.into(),
-            near: String::new(),
-        }
+        Self { message: message.into(), help: help.into(), near: String::new() }
     }
 
     pub fn near(self, near: &str) -> Self {
@@ -63,11 +59,7 @@ impl Expression {
         let mut tree = parsed.map_err(|errors| syntax(source, &errors).near(source))?;
         let reads = names::extract(&mut tree).map_err(|mistake| mistake.near(source))?;
         let source = source.into();
-        Ok(Self {
-            source,
-            tree,
-            reads,
-        })
+        Ok(Self { source, tree, reads })
     }
 
     pub fn source(&self) -> &str {
@@ -96,15 +88,8 @@ impl Expression {
         });
         value.and_then(|value| from_cel(&value)).map_err(|why| {
             let is_limit = why.contains(&limits::ITEMS.to_string());
-            let kind = if is_limit {
-                FailureKind::Limit
-            } else {
-                FailureKind::Expression
-            };
-            Failure::new(
-                kind,
-                format!("cannot work out `{}`: {why}", excerpt(&self.source, 120)),
-            )
+            let kind = if is_limit { FailureKind::Limit } else { FailureKind::Expression };
+            Failure::new(kind, format!("cannot work out `{}`: {why}", excerpt(&self.source, 120)))
         })
     }
 
@@ -136,10 +121,12 @@ fn position(variable: &str) -> Option<usize> {
 /// CEL's own syntax errors list every token that its grammar would take.
 fn syntax(source: &str, errors: &cel::ParseErrors) -> Mistake {
     let said = errors.errors.first().map_or("", |error| &error.msg);
+    if errors.errors.iter().any(|error| error.msg.contains("Recursion limit")) {
+        let message = "this expression is past the limit of 96 levels of brackets and operators";
+        return Mistake::new(message, "split it over `set` steps");
+    }
     let found = said.split(" expecting ").next().unwrap_or(said);
-    let found = found
-        .split_once('\'')
-        .and_then(|(_, rest)| rest.rsplit_once('\''));
+    let found = found.split_once('\'').and_then(|(_, rest)| rest.rsplit_once('\''));
     let what = match found.map(|(token, _)| token.trim()) {
         _ if said.contains("<EOF>'") => "it ends too soon".into(),
         Some(token) if token.starts_with(['\'', '"']) => "a quote is not closed".into(),
@@ -149,10 +136,7 @@ fn syntax(source: &str, errors: &cel::ParseErrors) -> Mistake {
     let words: Vec<_> = source.split_whitespace().collect();
     let help = if words.contains(&"=") {
         "compare with `==`"
-    } else if words
-        .iter()
-        .any(|word| matches!(*word, "and" | "or" | "not"))
-    {
+    } else if words.iter().any(|word| matches!(*word, "and" | "or" | "not")) {
         "write `&&`, `||` and `!`"
     } else {
         "expressions are CEL, as in `inputs.n > 1 && steps.a.stdout == 'yes'`"
@@ -173,16 +157,12 @@ fn reworded(error: &ExecutionError) -> String {
             overload.function().trim_matches('_'),
             overload.argument_types().join(" and ")
         ),
-        UnsupportedBinaryOperator(operator, left, right) => format!(
-            "cannot {operator} {} and {}; {convert}",
-            left.type_of(),
-            right.type_of()
-        ),
-        ValuesNotComparable(left, right) => format!(
-            "cannot compare {} and {}; {convert}",
-            left.type_of(),
-            right.type_of()
-        ),
+        UnsupportedBinaryOperator(operator, left, right) => {
+            format!("cannot {operator} {} and {}; {convert}", left.type_of(), right.type_of())
+        }
+        ValuesNotComparable(left, right) => {
+            format!("cannot compare {} and {}; {convert}", left.type_of(), right.type_of())
+        }
         UnsupportedIndex(index, target) => {
             format!("cannot index {} by {}", target.type_of(), index.type_of())
         }

@@ -16,8 +16,7 @@ const MOST_ITERATIONS: u64 = 20_000_000;
 pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
     for extension in [cel::extensions::strings, cel::extensions::lists] {
-        env.add_extension(extension)
-            .expect("CEL's extensions fit its own library");
+        env.add_extension(extension).expect("CEL's extensions fit its own library");
     }
     env.set_options(cel::RuntimeOptions::default().with_max_iterations(MOST_ITERATIONS));
     Arc::new(env)
@@ -62,10 +61,8 @@ fn to_json(value: Value) -> Answer {
 fn glob(pattern: Arc<String>, dir: Arc<String>) -> Answer {
     let failed = |why: &dyn std::fmt::Display| ExecutionError::function_error("glob", why);
     let whole = Path::new(&glob::Pattern::escape(&dir)).join(&*pattern);
-    let options = glob::MatchOptions {
-        require_literal_leading_dot: true,
-        ..glob::MatchOptions::new()
-    };
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let mut found = Vec::new();
     for path in glob::glob_with(&whole.to_string_lossy(), options).map_err(|why| failed(&why))? {
         let path = path.map_err(|why| failed(&why))?;

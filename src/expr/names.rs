@@ -69,9 +69,7 @@ impl Name {
 
     pub fn text(self) -> &'static str {
         let mut names = NAMES.iter();
-        names
-            .find(|(_, name)| *name == self)
-            .map_or("glob", |(text, _)| text)
+        names.find(|(_, name)| *name == self).map_or("glob", |(text, _)| text)
     }
 
     /// How many of the fields that follow it belong to the read.
@@ -136,9 +134,7 @@ impl Finder {
                 });
                 if !namespaced {
                     check_function(&call.func_name)?;
-                    call.target
-                        .iter_mut()
-                        .try_for_each(|target| self.visit(target))?;
+                    call.target.iter_mut().try_for_each(|target| self.visit(target))?;
                 }
                 call.args.iter_mut().try_for_each(|arg| self.visit(arg))?;
                 if call.func_name == "glob" {
@@ -159,10 +155,7 @@ impl Finder {
                 self.visit(&mut macro_call.result)?;
                 self.local.truncate(outer);
             }
-            Expr::List(list) => list
-                .elements
-                .iter_mut()
-                .try_for_each(|item| self.visit(item))?,
+            Expr::List(list) => list.elements.iter_mut().try_for_each(|item| self.visit(item))?,
             Expr::Map(map) => {
                 for entry in &mut map.entries {
                     if let EntryExpr::MapEntry(entry) = &mut entry.expr {
@@ -172,10 +165,7 @@ impl Finder {
                 }
             }
             Expr::Struct(_) => {
-                return Err(Mistake::new(
-                    "unknown type",
-                    "a map is written {'key': value}",
-                ));
+                return Err(Mistake::new("unknown type", "a map is written {'key': value}"));
             }
             Expr::Literal(_) | Expr::Unspecified => {}
         }
@@ -190,13 +180,9 @@ impl Finder {
             }
             Expr::Select(select) if !select.test => (&*select.operand, select.field.as_str()),
             Expr::Call(call) if call.func_name == operators::INDEX => match &call.args[..] {
-                [
-                    operand,
-                    IdedExpr {
-                        expr: Expr::Literal(LiteralValue::String(field)),
-                        ..
-                    },
-                ] => (operand, field.inner()),
+                [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }] => {
+                    (operand, field.inner())
+                }
                 _ => return None,
             },
             _ => return None,
@@ -221,35 +207,21 @@ fn check_function(name: &str) -> Result<(), Mistake> {
     if is_operator || is_optional || OWN.contains(&name) || ENV.function(name).is_some() {
         return Ok(());
     }
-    let common = [
-        "size",
-        "contains",
-        "startsWith",
-        "endsWith",
-        "matches",
-        "split",
-        "join",
-    ];
+    let common = ["size", "contains", "startsWith", "endsWith", "matches", "split", "join"];
     let help = suggestion(name, OWN.into_iter().chain(common).chain(["int", "string"]));
     Err(Mistake::new(format!("unknown function `{name}`"), help))
 }
 
 /// The length of the CEL string literal that `text` starts with, or of all of it if that never ends.
 pub fn string_length(text: &str, raw: bool) -> usize {
-    let triple = text
-        .get(..3)
-        .filter(|start| matches!(*start, "'''" | "\"\"\""));
+    let triple = text.get(..3).filter(|start| matches!(*start, "'''" | "\"\"\""));
     let quote = triple.unwrap_or(&text[..1]).as_bytes();
     let mut at = quote.len();
     while at < text.len() {
         if text.as_bytes()[at..].starts_with(quote) {
             return at + quote.len();
         }
-        at += if text.as_bytes()[at] == b'\\' && !raw {
-            2
-        } else {
-            1
-        };
+        at += if text.as_bytes()[at] == b'\\' && !raw { 2 } else { 1 };
     }
     text.len()
 }
@@ -272,14 +244,8 @@ pub fn quote_hyphens(source: &str, is_input: &dyn Fn(&str) -> bool) -> String {
         let Some(after) = rest.strip_prefix('.') else {
             continue;
         };
-        let joined = after
-            .split(|c| !in_word(c) && c != '-')
-            .next()
-            .unwrap_or("");
-        let ends = joined
-            .match_indices('-')
-            .map(|(at, _)| at)
-            .chain([joined.len()]);
+        let joined = after.split(|c| !in_word(c) && c != '-').next().unwrap_or("");
+        let ends = joined.match_indices('-').map(|(at, _)| at).chain([joined.len()]);
         let mut candidates = ends.map(|end| &joined[..end]).rev();
         let name = match (token, is_field) {
             ("steps", false) => Some(joined),

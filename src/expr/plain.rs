@@ -123,8 +123,6 @@ pub fn words(pieces: &[Piece<&str>]) -> Option<Vec<Vec<Piece<usize>>>> {
     };
     let is_builtin = SHELL_WORDS.contains(&&**program)
         || matches!(&**program, "true" | "false") && words.len() > 1;
-    let is_name = program
-        .chars()
-        .all(|c| c.is_alphanumeric() || "_-./+".contains(c));
+    let is_name = program.chars().all(|c| c.is_alphanumeric() || "_-./+".contains(c));
     (quote.is_none() && is_name && !is_builtin).then_some(words)
 }

@@ -184,24 +184,16 @@ impl<'a> Scanner<'a> {
 
     /// Refuses values where bash's own commands would evaluate them as arithmetic.
     fn check_command(&mut self, words: &[Word]) {
-        let start = words
-            .iter()
-            .take_while(|word| is_lead_in(word.text))
-            .count();
+        let start = words.iter().take_while(|word| is_lead_in(word.text)).count();
         let Some((command, rest)) = words[start..].split_first() else {
             return;
         };
-        let compares = |word: &Word| {
-            matches!(
-                word.text,
-                b"-eq" | b"-ne" | b"-lt" | b"-le" | b"-gt" | b"-ge"
-            )
-        };
+        let compares =
+            |word: &Word| matches!(word.text, b"-eq" | b"-ne" | b"-lt" | b"-le" | b"-gt" | b"-ge");
         let makes_integers = |word: &Word| word.text.starts_with(b"-") && word.text.contains(&b'i');
         for (position, word) in rest.iter().enumerate() {
-            let mut beside = rest[position.saturating_sub(1)..]
-                .iter()
-                .take(if position == 0 { 2 } else { 3 });
+            let mut beside =
+                rest[position.saturating_sub(1)..].iter().take(if position == 0 { 2 } else { 3 });
             let is_arithmetic = match command.text {
                 b"let" => true,
                 b"[[" => beside.any(compares) || position > 0 && rest[position - 1].text == b"-v",
@@ -216,9 +208,7 @@ impl<'a> Scanner<'a> {
 
     fn word(&mut self, end: Option<u8>) -> Word<'a> {
         let (start, first) = (self.at, self.places.len());
-        while self
-            .peek()
-            .is_some_and(|byte| !b" \t\n;&|()<>".contains(&byte) && Some(byte) != end)
+        while self.peek().is_some_and(|byte| !b" \t\n;&|()<>".contains(&byte) && Some(byte) != end)
         {
             self.piece(Quoting::Bare);
         }
@@ -287,10 +277,7 @@ impl<'a> Scanner<'a> {
     /// Scans the rest of `${…}`, whose subscript, offset and length are arithmetic.
     fn parameter(&mut self, quoting: Quoting) {
         let _ = self.eat("#") || self.eat("!");
-        while self
-            .peek()
-            .is_some_and(|byte| is_name_byte(&byte) || b"@*".contains(&byte))
-        {
+        while self.peek().is_some_and(|byte| is_name_byte(&byte) || b"@*".contains(&byte)) {
             self.at += 1;
         }
         if self.peek() == Some(HOLE) {
@@ -320,12 +307,7 @@ impl<'a> Scanner<'a> {
         self.refuse(word.places, Quoting::Unsafe("a here-document's delimiter"));
         let is_quote = |byte: &u8| b"'\"\\".contains(byte);
         self.documents.push(HereDocument {
-            delimiter: word
-                .text
-                .iter()
-                .copied()
-                .filter(|byte| !is_quote(byte))
-                .collect(),
+            delimiter: word.text.iter().copied().filter(|byte| !is_quote(byte)).collect(),
             quoted: word.text.iter().any(is_quote),
             strips_tabs,
         });

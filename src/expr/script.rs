@@ -67,12 +67,7 @@ impl Script {
             return Err(mistakes);
         }
         let words = plain::words(&pieces);
-        Ok(Self {
-            text,
-            essence,
-            values,
-            words,
-        })
+        Ok(Self { text, essence, values, words })
     }
 
     /// The variables that must go with the text.

@@ -31,7 +31,7 @@ impl Template {
                     "end it with `}}`, and close its quotes; write `$${{` for a literal `${{`";
                 let opened = rest[before.len()..].lines().next().unwrap_or("");
                 return Err(
-                    Mistake::new("expression syntax: `${{` is never closed", help).near(opened),
+                    Mistake::new("expression syntax: `${{` is never closed", help).near(opened)
                 );
             };
             if !literal.is_empty() {

@@ -24,9 +24,7 @@ fn boxed(value: &Value) -> Box<dyn Val> {
             let items: Vec<_> = items.iter().map(boxed).collect();
             Box::new(cel::common::types::CelList::from(items))
         }
-        _ => to_cel(value)
-            .try_into()
-            .expect("JSON values are CEL values"),
+        _ => to_cel(value).try_into().expect("JSON values are CEL values"),
     }
 }
 
@@ -43,9 +41,7 @@ pub(super) fn to_cel(value: &Value) -> cel::Value {
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
         Value::Object(fields) => {
-            let fields = fields
-                .iter()
-                .map(|(key, field)| (key.clone(), to_cel(field)));
+            let fields = fields.iter().map(|(key, field)| (key.clone(), to_cel(field)));
             fields.collect::<HashMap<_, _>>().into()
         }
     }
@@ -103,10 +99,9 @@ pub fn size_of(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(|item| size_of(item) + 1).sum(),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(key, field)| key.len() + size_of(field) + 2)
-            .sum(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| key.len() + size_of(field) + 2).sum()
+        }
         _ => 4,
     }
 }

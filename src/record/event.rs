@@ -99,10 +99,7 @@ impl Events {
     pub fn channel() -> (Self, Inbox) {
         let (sender, receiver) = mpsc::channel();
         let backlog = Arc::<Backlog>::default();
-        let inbox = Inbox {
-            receiver,
-            backlog: backlog.clone(),
-        };
+        let inbox = Inbox { receiver, backlog: backlog.clone() };
         (Self { sender, backlog }, inbox)
     }
 

@@ -56,14 +56,8 @@ impl<'a> Segment<'a> {
         }
         let indexed = text.strip_suffix(']').and_then(|rest| rest.split_once('['));
         match indexed.and_then(|(id, index)| Some((id, index.parse().ok()?))) {
-            Some((id, index)) => Self::Step {
-                id,
-                index: Some(index),
-            },
-            None => Self::Step {
-                id: text,
-                index: None,
-            },
+            Some((id, index)) => Self::Step { id, index: Some(index) },
+            None => Self::Step { id: text, index: None },
         }
     }
 }
@@ -114,15 +108,8 @@ impl Key {
 
     /// Whether it is, or lies in, an item or round past the first few of its loop.
     pub fn is_deep_in_loop(&self) -> bool {
-        Segment::split(&self.0).any(|segment| {
-            matches!(
-                segment,
-                Segment::Step {
-                    index: Some(Self::FEW..),
-                    ..
-                }
-            )
-        })
+        Segment::split(&self.0)
+            .any(|segment| matches!(segment, Segment::Step { index: Some(Self::FEW..), .. }))
     }
 
     /// Whether `other` is this key or lies inside it.

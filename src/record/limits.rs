@@ -26,10 +26,8 @@ pub const ITEMS: Limit = limit(1_000_000, "1,000,000 items in a loop");
 pub const OUTPUTS: Limit = limit(16 * MIB, "16 MiB for a step's outputs");
 pub const STDOUT: Limit = limit(16 * MIB, "16 MiB for a stdout that an expression reads");
 /// Linux counts the closing NUL, and for a variable its name too.
-pub const ARGUMENT: Limit = limit(
-    128 * 1024 - 1,
-    "128 KiB for one argument or environment variable",
-);
+pub const ARGUMENT: Limit =
+    limit(128 * 1024 - 1, "128 KiB for one argument or environment variable");
 
 /// How much of a stdout is kept though no expression reads it, in case an edit makes one do so.
 pub const UNREAD_STDOUT: usize = 2 * MIB;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::secret::Secrets;
 use super::{OnFailure, Reason, RunStatus, Time};
 
 #[derive(Clone, Debug)]
@@ -72,6 +73,14 @@ pub struct Options {
 }
 
 impl Options {
+    /// A launcher may have a secret among its words. Those that are sealed already stay so.
+    pub fn seal(&mut self, secrets: &Secrets) {
+        for word in &mut self.launcher {
+            *word =
+                secrets.seal(&secrets.unseal(word).unwrap_or(word.as_str().into())).into_owned();
+        }
+    }
+
     pub fn jobs(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         self.jobs.unwrap_or_else(|| cores().max(8))

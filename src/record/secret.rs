@@ -24,11 +24,8 @@ const CLOSE: char = '\u{FDD1}';
 const NUMBER: &str = "\u{FDD0}#\u{FDD1}";
 
 /// What a value is escaped with inside a URL.
-pub const URL_PIECE: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'.')
-    .remove(b'_')
-    .remove(b'~');
+pub const URL_PIECE: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Default)]
 pub struct Secrets {
@@ -178,11 +175,8 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 }
 
 pub fn masked(mut value: Value) -> Value {
-    let Ok(()) = rewrite::<Infallible>(
-        &mut value,
-        &|text| Ok(mask(text).into_owned().into()),
-        &|_| {},
-    );
+    let Ok(()) =
+        rewrite::<Infallible>(&mut value, &|text| Ok(mask(text).into_owned().into()), &|_| {});
     value
 }
 

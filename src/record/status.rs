@@ -83,10 +83,7 @@ impl Status {
     /// Whether a restart leaves the step alone.
     pub fn is_finished(self) -> bool {
         use Status::*;
-        matches!(
-            self,
-            Succeeded | Skipped | Recovered | Discarded | Cancelled
-        )
+        matches!(self, Succeeded | Skipped | Recovered | Discarded | Cancelled)
     }
 }
 

@@ -49,9 +49,7 @@ impl Time {
 
     /// To the second, in the machine's time zone.
     pub fn local(self) -> String {
-        let zoned = self
-            .timestamp()
-            .to_zoned_datetime(jiff::tz::TimeZone::system());
+        let zoned = self.timestamp().to_zoned_datetime(jiff::tz::TimeZone::system());
         zoned.strftime("%Y-%m-%d %H:%M:%S").to_string()
     }
 }

@@ -36,19 +36,13 @@ const MOST: usize = 10;
 impl Advice {
     pub fn of(store: &Store, run: &Run, commands: &Commands) -> Result<Self> {
         if let Err(problem) = Restart::check_status(run, false) {
-            return Ok(Self {
-                reasons: vec![problem.message],
-                ..Self::default()
-            });
+            return Ok(Self { reasons: vec![problem.message], ..Self::default() });
         }
         let plan = |pinned| {
             Restart::plan(
                 store,
                 run.clone(),
-                RestartRequest {
-                    pinned,
-                    ..RestartRequest::default()
-                },
+                RestartRequest { pinned, ..RestartRequest::default() },
             )
         };
         let (restart, flags, mut reasons) = match plan(false) {
@@ -77,18 +71,11 @@ impl Advice {
         let command = |more: &[String]| {
             restart.hide(&commands.restart(&restart.run.id, &[flags, more].concat()))
         };
-        let at: Vec<_> = restart
-            .lines(store, false)
-            .into_iter()
-            .map(|line| line.path)
-            .collect();
+        let at: Vec<_> = restart.lines(store, false).into_iter().map(|line| line.path).collect();
         let refusals = restart.refusals();
         if refusals.is_empty() {
-            let from = if at.is_empty() {
-                String::new()
-            } else {
-                format!(" from {}", listed(&at, 3))
-            };
+            let from =
+                if at.is_empty() { String::new() } else { format!(" from {}", listed(&at, 3)) };
             return Self {
                 restartable: true,
                 ways: vec![way(format!("continue it{from}"), command(&[]))],
@@ -105,28 +92,19 @@ impl Advice {
             .into_iter()
             .map(|out| way(out.meaning, command(&out.flags)))
             .collect();
-        if let Some(silent) = refusals
-            .iter()
-            .find(|refusal| matches!(refusal, Refusal::MaybeUndone { .. }))
+        if let Some(silent) =
+            refusals.iter().find(|refusal| matches!(refusal, Refusal::MaybeUndone { .. }))
         {
             let handler = silent.step().path();
             reasons.push(format!("to settle that for good, give {handler} `undoes: [ID…]` in the file, or `undoes: []` if it undoes nothing"));
         }
         ways.dedup_by(|a, b| a.command == b.command);
-        Self {
-            restartable: false,
-            at,
-            reasons,
-            ways,
-        }
+        Self { restartable: false, at, reasons, ways }
     }
 
     fn add_waits(&mut self, run: &Run, nodes: &Nodes, commands: &Commands) {
-        let mut waiting: Vec<_> = nodes
-            .0
-            .iter()
-            .filter(|(_, node)| node.status == Status::Waiting)
-            .collect();
+        let mut waiting: Vec<_> =
+            nodes.0.iter().filter(|(_, node)| node.status == Status::Waiting).collect();
         waiting.sort_by_key(|(_, node)| node.number);
         let waits: Vec<_> = waiting
             .iter()
@@ -134,10 +112,7 @@ impl Advice {
             .collect();
         self.reasons.splice(0..0, waits.iter().take(MOST).cloned());
         let mut ways = Vec::new();
-        for name in waiting
-            .iter()
-            .filter_map(|(_, node)| node.signal.as_deref())
-        {
+        for name in waiting.iter().filter_map(|(_, node)| node.signal.as_deref()) {
             let command = commands.line(&["signal", &run.id, name], &[]);
             if ways.len() < MOST && !ways.iter().any(|way: &Way| way.command == command) {
                 ways.push(way("send the signal", command));
@@ -157,10 +132,7 @@ impl Advice {
     /// Each command on a line of its own.
     pub fn text(&self) -> String {
         let reasons = self.reasons.iter().map(|reason| format!("  {reason}\n"));
-        let ways = self
-            .ways
-            .iter()
-            .map(|way| format!("  {}:\n    {}\n", way.meaning, way.command));
+        let ways = self.ways.iter().map(|way| format!("  {}:\n    {}\n", way.meaning, way.command));
         reasons.chain(ways).collect()
     }
 }
@@ -171,23 +143,21 @@ pub fn wait_of(node: &Node) -> Option<String> {
         left if left.is_zero() => format!("{} (now due)", time.local()),
         left => format!("{} (in {})", time.local(), rounded(left)),
     };
-    Some(
-        match (&node.signal, node.retry_at, node.wake, node.deadline) {
-            _ if !matches!(node.status, Status::Waiting | Status::Running) => return None,
-            (Some(name), .., Some(deadline)) => {
-                format!("waits for the signal `{name}` until {}", when(deadline))
-            }
-            (Some(name), ..) => format!("waits for the signal `{name}`"),
-            (_, Some(retry), ..) => format!("waits for its retry at {}", when(retry)),
-            (_, _, Some(wake), _) => format!("waits until {}", when(wake)),
-            _ if node.status == Status::Waiting
-                && node.attempts == 0
-                && node.total == 0
-                && node.kind != crate::record::NodeKind::Instance =>
-            {
-                "waits for a scheduler".into()
-            }
-            _ => return None,
-        },
-    )
+    Some(match (&node.signal, node.retry_at, node.wake, node.deadline) {
+        _ if !matches!(node.status, Status::Waiting | Status::Running) => return None,
+        (Some(name), .., Some(deadline)) => {
+            format!("waits for the signal `{name}` until {}", when(deadline))
+        }
+        (Some(name), ..) => format!("waits for the signal `{name}`"),
+        (_, Some(retry), ..) => format!("waits for its retry at {}", when(retry)),
+        (_, _, Some(wake), _) => format!("waits until {}", when(wake)),
+        _ if node.status == Status::Waiting
+            && node.attempts == 0
+            && node.total == 0
+            && node.kind != crate::record::NodeKind::Instance =>
+        {
+            "waits for a scheduler".into()
+        }
+        _ => return None,
+    })
 }

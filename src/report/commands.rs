@@ -11,14 +11,8 @@ pub struct Commands {
 impl Commands {
     pub fn line(&self, words: &[&str], flags: &[String]) -> String {
         let state_dir = self.state_dir.iter().flat_map(|dir| ["--state-dir", dir]);
-        let words = words
-            .iter()
-            .copied()
-            .chain(flags.iter().map(String::as_str))
-            .chain(state_dir);
-        words.fold("flowrun".into(), |line, word| {
-            format!("{line} {}", quoted(word))
-        })
+        let words = words.iter().copied().chain(flags.iter().map(String::as_str)).chain(state_dir);
+        words.fold("flowrun".into(), |line, word| format!("{line} {}", quoted(word)))
     }
 
     pub fn restart(&self, run: &str, flags: &[String]) -> String {

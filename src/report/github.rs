@@ -12,30 +12,13 @@ use crate::store::Store;
 const MOST_ROWS: usize = 500;
 
 pub fn annotation(run: &Run) -> Option<String> {
-    let error = run
-        .error
-        .as_ref()
-        .filter(|_| run.status != RunStatus::Waiting)?;
-    let data = |text: &str| {
-        text.replace('%', "%25")
-            .replace('\r', "%0D")
-            .replace('\n', "%0A")
-    };
-    let title = format!(
-        "{} {}",
-        error.step.as_ref().unwrap_or(&run.process),
-        run.status
-    );
+    let error = run.error.as_ref().filter(|_| run.status != RunStatus::Waiting)?;
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let title = format!("{} {}", error.step.as_ref().unwrap_or(&run.process), run.status);
     let title = data(&title).replace(':', "%3A").replace(',', "%2C");
-    let message = format!(
-        "{}\n{}",
-        error.told(""),
-        mask(error.stderr.as_deref().unwrap_or_default())
-    );
-    Some(format!(
-        "::error title={title}::{}\n",
-        data(message.trim_end())
-    ))
+    let message =
+        format!("{}\n{}", error.told(""), mask(error.stderr.as_deref().unwrap_or_default()));
+    Some(format!("::error title={title}::{}\n", data(message.trim_end())))
 }
 
 /// Text that stays text in Markdown, in a table's cell too.
@@ -52,12 +35,8 @@ fn escaped(text: &str) -> String {
 }
 
 pub fn summary(store: &Store, run: &Run, commands: &Commands) -> Result<String> {
-    let mut out = format!(
-        "### {} {}\n\nRun {}\n\n",
-        escaped(&run.process),
-        run.status,
-        escaped(&run.id)
-    );
+    let mut out =
+        format!("### {} {}\n\nRun {}\n\n", escaped(&run.process), run.status, escaped(&run.id));
     if let Some(error) = &run.error {
         out += &format!("**Error:** {}\n\n", escaped(&error.told("")));
     }
@@ -66,11 +45,8 @@ pub fn summary(store: &Store, run: &Run, commands: &Commands) -> Result<String> 
     for row in rows.iter().take(MOST_ROWS) {
         out += &match &row.entry {
             Entry::Step { key, node, .. } => {
-                let error = node
-                    .error
-                    .as_ref()
-                    .map(|error| error.told(&key.path()))
-                    .unwrap_or_default();
+                let error =
+                    node.error.as_ref().map(|error| error.told(&key.path())).unwrap_or_default();
                 let took = node.took().map(rounded).unwrap_or_default();
                 format!(
                     "| {} | {} | {} | {took} | {} |\n",
@@ -94,10 +70,7 @@ pub fn summary(store: &Store, run: &Run, commands: &Commands) -> Result<String> 
         // An indented block cannot be closed from inside, as a fenced one can.
         out.push('\n');
         out.extend(
-            Advice::of(store, run, commands)?
-                .text()
-                .lines()
-                .map(|line| format!("    {line}\n")),
+            Advice::of(store, run, commands)?.text().lines().map(|line| format!("    {line}\n")),
         );
     }
     Ok(out + "\n")

@@ -4,11 +4,7 @@ use crate::definition::{Action, Block, Process, Step};
 use crate::record::{NodeKind, Slot};
 
 pub fn mermaid(process: &Process) -> String {
-    let mut chart = Chart {
-        text: "flowchart TD\n".into(),
-        depth: 1,
-        named: 0,
-    };
+    let mut chart = Chart { text: "flowchart TD\n".into(), depth: 1, named: 0 };
     let names = chart.block(&process.steps);
     if let Some(finally) = &process.finally {
         let handler = chart.group("finally", "finally", |chart| drop(chart.block(finally)));
@@ -47,11 +43,7 @@ impl Chart {
     /// An id such as `end` would be a keyword, and two may differ only in a hyphen.
     fn name(&mut self, id: &str) -> String {
         self.named += 1;
-        format!(
-            "s{}_{}",
-            self.named,
-            id.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-        )
+        format!("s{}_{}", self.named, id.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
     }
 
     fn group(&mut self, id: &str, label: &str, fill: impl FnOnce(&mut Self)) -> String {
@@ -67,9 +59,7 @@ impl Chart {
     fn block(&mut self, block: &Block) -> Vec<String> {
         let names: Vec<_> = block.steps.iter().map(|step| self.step(step)).collect();
         for (name, needs) in names.iter().zip(&block.order.needs) {
-            needs
-                .iter()
-                .for_each(|need| self.line(&format!("{} --> {name}", names[*need])));
+            needs.iter().for_each(|need| self.line(&format!("{} --> {name}", names[*need])));
         }
         names
     }
@@ -93,11 +83,7 @@ impl Chart {
         );
         marks.extend(step.retry.as_ref().map(|_| "retry".into()));
         let label = escaped(&step.id)
-            + &if marks.is_empty() {
-                String::new()
-            } else {
-                format!(" ({})", marks.join(", "))
-            };
+            + &if marks.is_empty() { String::new() } else { format!(" ({})", marks.join(", ")) };
         let name = match &step.action {
             Action::Block { block, .. } => {
                 self.group(&step.id, &label, |chart| drop(chart.block(block)))
@@ -105,19 +91,14 @@ impl Chart {
             action => {
                 let (name, (open, close)) = (
                     self.name(&step.id),
-                    if action.kind() == NodeKind::Call {
-                        ("[[", "]]")
-                    } else {
-                        ("[", "]")
-                    },
+                    if action.kind() == NodeKind::Call { ("[[", "]]") } else { ("[", "]") },
                 );
                 self.line(&format!("{name}{open}\"{label}\"{close}"));
                 name
             }
         };
-        for (slot, block) in Slot::HANDLERS
-            .into_iter()
-            .filter_map(|slot| Some((slot, step.block(slot)?)))
+        for (slot, block) in
+            Slot::HANDLERS.into_iter().filter_map(|slot| Some((slot, step.block(slot)?)))
         {
             let handler = self.group(slot.name(), slot.name(), |chart| drop(chart.block(block)));
             self.line(&format!("{name} -.-> {handler}"));

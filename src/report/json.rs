@@ -82,15 +82,9 @@ pub fn document(store: &Store, run: &Run, commands: &Commands) -> Result<Documen
     let restart = Advice::of(store, run, commands)?;
     store.snapshot(|| {
         let nodes = nodes_of(store, run, |_, _| true)?;
-        let root = store.payload(
-            run.number,
-            &nodes.get(&Key::root()).cloned().unwrap_or_default(),
-        )?;
-        let mut nodes: Vec<_> = nodes
-            .0
-            .iter()
-            .filter(|(key, _)| !key.is_instance())
-            .collect();
+        let root =
+            store.payload(run.number, &nodes.get(&Key::root()).cloned().unwrap_or_default())?;
+        let mut nodes: Vec<_> = nodes.0.iter().filter(|(key, _)| !key.is_instance()).collect();
         nodes.sort_by_key(|(_, node)| node.number);
         let steps = nodes.into_iter().map(|(key, node)| {
             let outputs = store.payload_less_stdout(run.number, node)?.outputs.clone();
@@ -121,11 +115,7 @@ pub fn document(store: &Store, run: &Run, commands: &Commands) -> Result<Documen
             inputs: masked(root.inputs.clone().into()),
             outputs: masked(outputs.unwrap_or_default().into()),
             steps: steps.collect::<Result<_>>()?,
-            history: store
-                .attempts(run.number, 0, |_, _| true)?
-                .into_iter()
-                .map(past)
-                .collect(),
+            history: store.attempts(run.number, 0, |_, _| true)?.into_iter().map(past).collect(),
             notes: store
                 .notes(run.number)?
                 .into_iter()

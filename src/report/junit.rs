@@ -13,25 +13,17 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
     // A failure inside a step that recovered or was discarded is no failure of the run.
     let mut settled_at = None;
     for row in Tree::load(store, run, false)?.rows {
-        let Entry::Step {
-            key,
-            node,
-            attempts,
-        } = row.entry
-        else {
+        let Entry::Step { key, node, attempts } = row.entry else {
             continue;
         };
         settled_at = settled_at.filter(|depth| row.depth > *depth);
         let path = key.path();
-        let began_here = node
-            .error
-            .as_ref()
-            .is_some_and(|error| error.step.as_ref() == Some(&path));
+        let began_here =
+            node.error.as_ref().is_some_and(|error| error.step.as_ref() == Some(&path));
         if node.kind.is_leaf() || began_here || node.status == Status::Skipped {
             let mut case =
                 TestCase::new(&path, status(&path, &node, &attempts, settled_at.is_some()));
-            case.set_classname(&run.process)
-                .set_time(node.took().unwrap_or_default());
+            case.set_classname(&run.process).set_time(node.took().unwrap_or_default());
             suite.add_test_case(case);
         }
         settled_at = settled_at.or(node.status.is_finished().then_some(row.depth));
@@ -53,9 +45,7 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
 
 fn failure(kind: NonSuccessKind, path: &str, error: &Reason) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(kind);
-    status
-        .set_message(error.told(path))
-        .set_type(error.kind.name());
+    status.set_message(error.told(path)).set_type(error.kind.name());
     status.set_description(&*mask(error.stderr.as_deref().unwrap_or_default()));
     status
 }
@@ -70,10 +60,7 @@ fn status(path: &str, node: &Node, attempts: &[Attempt], is_settled: bool) -> Te
             };
             let mut status = TestCaseStatus::success();
             status.add_reruns(
-                attempts
-                    .iter()
-                    .filter_map(|attempt| attempt.error.as_ref())
-                    .map(rerun),
+                attempts.iter().filter_map(|attempt| attempt.error.as_ref()).map(rerun),
             );
             status
         }
@@ -85,9 +72,11 @@ fn status(path: &str, node: &Node, attempts: &[Attempt], is_settled: bool) -> Te
         }
         (other, error) => {
             let mut status = TestCaseStatus::skipped();
-            status.set_message(error.as_ref().map_or(other.to_string(), |error| {
-                format!("{other}: {}", error.told(path))
-            }));
+            status.set_message(
+                error
+                    .as_ref()
+                    .map_or(other.to_string(), |error| format!("{other}: {}", error.told(path))),
+            );
             status
         }
     }

@@ -33,29 +33,18 @@ pub fn print(
     follow: bool,
     with_titles: bool,
 ) -> Result<()> {
-    let mut printer = Printer {
-        store,
-        run: run.number,
-        with_titles,
-        last: None,
-    };
+    let mut printer = Printer { store, run: run.number, with_titles, last: None };
     let (mut next_row, mut open) = (0, Vec::new());
     loop {
         let goes_on = |run: Run| run.status == RunStatus::Running || run.wake.is_some();
         let goes_on = follow && store.run(run.number)?.is_some_and(goes_on);
         let last_row = store.last_attempt(run.number)?;
-        let new = store.attempts(run.number, next_row, |key, _| {
-            path.is_none_or(|path| is_under(key, path))
-        })?;
+        let new = store
+            .attempts(run.number, next_row, |key, _| path.is_none_or(|path| is_under(key, path)))?;
         next_row = new.last().map_or(0, |attempt| attempt.row).max(last_row) + 1;
         open.extend(new.into_iter().map(|attempt| (attempt, 0)));
-        let (mut still_open, has_company) = (
-            Vec::new(),
-            open.iter()
-                .filter(|(attempt, _)| attempt.trace.is_some())
-                .count()
-                > 1,
-        );
+        let (mut still_open, has_company) =
+            (Vec::new(), open.iter().filter(|(attempt, _)| attempt.trace.is_some()).count() > 1);
         for (attempt, offset) in open {
             let is_live = |attempt: Attempt| attempt.status == Status::Running;
             let is_live = goes_on
@@ -89,11 +78,7 @@ impl Printer<'_> {
                 return out.flush().map(|()| offset);
             }
             if self.last.is_none_or(|(row, _)| row != attempt.row) {
-                out.write_all(if matches!(self.last, Some((_, true))) {
-                    b"\n"
-                } else {
-                    b""
-                })?;
+                out.write_all(if matches!(self.last, Some((_, true))) { b"\n" } else { b"" })?;
                 out.flush()?;
                 let title = format!(
                     "==> {}, {} <==",

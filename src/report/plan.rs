@@ -26,11 +26,8 @@ pub fn folded(lines: &[Line]) -> Vec<(Intent, String, &str)> {
                     &*first.reason,
                 ));
             }
-            _ => folded.extend(
-                stretch
-                    .iter()
-                    .map(|line| (line.action, line.path.clone(), &*line.reason)),
-            ),
+            _ => folded
+                .extend(stretch.iter().map(|line| (line.action, line.path.clone(), &*line.reason))),
         }
     }
     folded
@@ -38,12 +35,7 @@ pub fn folded(lines: &[Line]) -> Vec<(Intent, String, &str)> {
 
 pub fn text(lines: &[Line]) -> String {
     let (paint, lines) = (Paint(Stream::Stdout), folded(lines));
-    let width = lines
-        .iter()
-        .map(|(_, path, _)| path.chars().count())
-        .max()
-        .unwrap_or(0)
-        .min(40);
+    let width = lines.iter().map(|(_, path, _)| path.chars().count()).max().unwrap_or(0).min(40);
     let line = |(action, path, reason): &(Intent, String, &str)| {
         format!(
             "{}  {path:width$}  {}\n",

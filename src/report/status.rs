@@ -25,12 +25,7 @@ pub fn text(store: &Store, run: &Run, commands: &Commands, folds: bool) -> Resul
         excerpt(&run.process, 80),
         PAINT.status(run.status.name())
     );
-    writeln!(
-        out,
-        "started {}, last changed {}",
-        run.created.local(),
-        run.updated.local()
-    )?;
+    writeln!(out, "started {}, last changed {}", run.created.local(), run.updated.local())?;
     values(&mut out, "inputs", &payload.inputs)?;
     if run.status == RunStatus::Succeeded {
         values(&mut out, "outputs", &payload.outputs)?;
@@ -39,11 +34,7 @@ pub fn text(store: &Store, run: &Run, commands: &Commands, folds: bool) -> Resul
     for row in &tree.rows {
         let indent = "  ".repeat(row.depth);
         match &row.entry {
-            Entry::Step {
-                key,
-                node,
-                attempts,
-            } => step(&mut out, &indent, key, node, attempts)?,
+            Entry::Step { key, node, attempts } => step(&mut out, &indent, key, node, attempts)?,
             Entry::Folded { key, counts } => writeln!(
                 out,
                 "{:11}  {indent}{}[…]: {}",
@@ -56,12 +47,7 @@ pub fn text(store: &Store, run: &Run, commands: &Commands, folds: bool) -> Resul
     let notes = store.notes(run.number)?;
     out += if notes.is_empty() { "" } else { "\nhistory\n" };
     for note in notes {
-        writeln!(
-            out,
-            "  {}  {}",
-            PAINT.faint(&note.at.local()),
-            excerpt(&note.text, 500)
-        )?;
+        writeln!(out, "  {}  {}", PAINT.faint(&note.at.local()), excerpt(&note.text, 500))?;
     }
     if let Some(error) = &run.error {
         writeln!(out, "\n{} {}", PAINT.status("error:"), error.told(""))?;
@@ -99,22 +85,14 @@ fn step(
     attempts: &[Attempt],
 ) -> std::fmt::Result {
     let path = key.path();
-    let mut facts: Vec<_> = node
-        .took()
-        .filter(|_| node.status != Status::Skipped)
-        .map(rounded)
-        .into_iter()
-        .collect();
+    let mut facts: Vec<_> =
+        node.took().filter(|_| node.status != Status::Skipped).map(rounded).into_iter().collect();
     match node.kind {
         NodeKind::Each => facts.push(counted(node.total as usize, "item")),
         NodeKind::Repeat => facts.push(counted(node.total as usize, "round")),
         _ if node.attempts > 1 => facts.push(counted(
             node.attempts as usize,
-            if node.kind.has_body() {
-                "iteration"
-            } else {
-                "attempt"
-            },
+            if node.kind.has_body() { "iteration" } else { "attempt" },
         )),
         _ => {}
     }
@@ -128,20 +106,14 @@ fn step(
     } else {
         PAINT.faint(&format!("  {}", facts.join(", ")))
     };
-    writeln!(
-        out,
-        "{}  {indent}{path}{facts}",
-        PAINT.status(&format!("{:11}", node.status))
-    )?;
+    writeln!(out, "{}  {indent}{path}{facts}", PAINT.status(&format!("{:11}", node.status)))?;
     let under = format!("{:11}  {indent}  ", "");
     let is_one_good =
         matches!(attempts, [only] if only.status == node.status) || attempts.is_empty();
     let with_outer = attempts.iter().any(|attempt| attempt.iteration > 1);
     for attempt in attempts.iter().filter(|_| !is_one_good) {
-        let took = attempt
-            .took()
-            .map(|took| format!(" after {}", rounded(took)))
-            .unwrap_or_default();
+        let took =
+            attempt.took().map(|took| format!(" after {}", rounded(took))).unwrap_or_default();
         let why = attempt
             .error
             .as_ref()
@@ -155,18 +127,10 @@ fn step(
         )?;
     }
     // A failure is told where it began, and not again at each level above.
-    let Some(error) = node
-        .error
-        .as_ref()
-        .filter(|error| error.step.as_ref() == Some(&path))
-    else {
+    let Some(error) = node.error.as_ref().filter(|error| error.step.as_ref() == Some(&path)) else {
         return Ok(());
     };
-    if is_one_good
-        || attempts
-            .last()
-            .is_some_and(|last| last.error.as_ref() != Some(error))
-    {
+    if is_one_good || attempts.last().is_some_and(|last| last.error.as_ref() != Some(error)) {
         writeln!(out, "{under}{}", error.told(&path))?;
     }
     let stderr = mask(error.stderr.as_deref().unwrap_or_default());

@@ -11,6 +11,7 @@ use crate::record::{Run, RunStatus, Status, Stream};
 use crate::store::Store;
 
 const PAINT: Paint = Paint(Stream::Stderr);
+const MOST_ERRORS: usize = 10;
 
 pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Result<String> {
     let mut out = format!(
@@ -39,15 +40,14 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
         for cause in std::iter::successors(error.cause.as_ref(), |cause| cause.cause.as_ref()) {
             out += &format!("  while handling {}\n", cause.told(""));
         }
-        let others = store
-            .incidents(Some(run.number), None, 1000)?
-            .into_iter()
-            .map(|(.., incident)| incident.path);
-        let others: Vec<_> = others
-            .filter(|path| !path.is_empty() && Some(path) != error.step.as_ref())
-            .collect();
-        if !others.is_empty() {
-            out += &format!("  also failed: {}\n", listed(&others, 10));
+        let incidents = store.incidents(Some(run.number), None, usize::MAX)?;
+        let others = incidents.iter().map(|(.., incident)| &incident.error);
+        let mut others = others.filter(|other| other.step != error.step);
+        for other in others.by_ref().take(MOST_ERRORS) {
+            out += &format!("{} {}\n", PAINT.status("error:"), other.told(""));
+        }
+        if let more @ 1.. = others.count() {
+            out += &format!("  and {more} more; `flowrun incidents` lists them\n");
         }
     }
     if !run.status.is_for_good() {
@@ -67,11 +67,9 @@ pub fn line(run: &Run, commands: &Commands) -> String {
         (RunStatus::Waiting, None, _) => "waiting for a signal".into(),
         (RunStatus::Interrupted, Some(_), _) => "put down, to be picked up again".into(),
         (status, _, Some(error)) if status.is_for_good() => format!("{status}: {}", error.told("")),
-        (status, _, Some(error)) => format!(
-            "{status}: {}; see `{}`",
-            error.told(""),
-            commands.line(&["incidents"], &[])
-        ),
+        (status, _, Some(error)) => {
+            format!("{status}: {}; see `{}`", error.told(""), commands.line(&["incidents"], &[]))
+        }
         (status, _, None) => status.to_string(),
     }
 }

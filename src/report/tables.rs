@@ -24,12 +24,7 @@ pub fn runs(runs: &[Run]) -> String {
     };
     let rows: Vec<_> = [head].into_iter().chain(runs.iter().map(row)).collect();
     let widths: Vec<_> = (0..5)
-        .map(|column| {
-            rows.iter()
-                .map(|row| measure_text_width(&row[column]))
-                .max()
-                .unwrap_or(0)
-        })
+        .map(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0))
         .collect();
     let line = |row: &[String; 5]| {
         let cells: Vec<_> = row
@@ -43,11 +38,7 @@ pub fn runs(runs: &[Run]) -> String {
 }
 
 pub fn incident(run: &Run, incident: &Incident, commands: &Commands) -> String {
-    let step = if incident.path.is_empty() {
-        "the process"
-    } else {
-        &incident.path
-    };
+    let step = if incident.path.is_empty() { "the process" } else { &incident.path };
     format!(
         "{} in run {} of {}, after {} ({})\n  {}\n  {}\n",
         PAINT.strong(step),

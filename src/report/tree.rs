@@ -37,10 +37,7 @@ pub enum Entry {
 
 /// "998 succeeded, 2 skipped".
 pub fn tally(counts: &[(Status, usize)]) -> String {
-    let counts: Vec<_> = counts
-        .iter()
-        .map(|(status, count)| format!("{count} {status}"))
-        .collect();
+    let counts: Vec<_> = counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
     counts.join(", ")
 }
 
@@ -86,19 +83,13 @@ impl Folder {
             return self.shown.contains(&key[..=end]);
         }
         let (owner, index) = key[..end].rsplit_once('[').unwrap_or_default();
-        if owner
-            .rfind(']')
-            .is_some_and(|outer| !self.shown.contains(&owner[..=outer]))
-        {
+        if owner.rfind(']').is_some_and(|outer| !self.shown.contains(&owner[..=outer])) {
             return false;
         }
         if !self.loops.contains_key(owner) {
             self.loops.insert(owner.into(), Fold::default());
         }
-        let fold = self
-            .loops
-            .get_mut(owner)
-            .expect("it has just been put there");
+        let fold = self.loops.get_mut(owner).expect("it has just been put there");
         let is_early = index.parse().is_ok_and(|index: usize| index < Key::FEW);
         let is_shown = is_early || !is_dull(status) && fold.shown < MOST_ITEMS;
         if is_shown {
@@ -118,10 +109,7 @@ pub fn nodes_of(
     mut wanted: impl FnMut(&str, Status) -> bool,
 ) -> Result<Nodes> {
     let mut nodes = store.nodes_where(run.number, |key, status| wanted(key, seen(run, status)))?;
-    nodes
-        .0
-        .values_mut()
-        .for_each(|node| node.status = seen(run, node.status));
+    nodes.0.values_mut().for_each(|node| node.status = seen(run, node.status));
     Ok(nodes)
 }
 
@@ -137,9 +125,7 @@ impl Tree {
     pub fn load(store: &Store, run: &Run, folds: bool) -> Result<Self> {
         let mut folder = Folder::default();
         let (mut nodes, attempts) = store.snapshot(|| {
-            let nodes = nodes_of(store, run, |key, status| {
-                !folds || folder.wants(key, status)
-            })?;
+            let nodes = nodes_of(store, run, |key, status| !folds || folder.wants(key, status))?;
             let keys: HashSet<_> = nodes.0.keys().map(Key::as_str).collect();
             let attempts = store.attempts(run.number, 0, |key, _| keys.contains(key))?;
             Ok((nodes, attempts))
@@ -147,21 +133,13 @@ impl Tree {
         let mut history: HashMap<_, Vec<_>> = HashMap::new();
         for attempt in attempts {
             let status = seen(run, attempt.status);
-            history
-                .entry(attempt.key.clone())
-                .or_default()
-                .push(Attempt { status, ..attempt });
+            history.entry(attempt.key.clone()).or_default().push(Attempt { status, ..attempt });
         }
         let mut children: HashMap<_, Vec<_>> = HashMap::new();
         for (key, node) in nodes.0.iter().filter(|(key, _)| !key.is_instance()) {
-            let parent = nodes
-                .around(key)
-                .map(|(outer, _)| outer)
-                .find(|outer| !outer.is_instance());
-            let is_handler = key
-                .ancestors()
-                .next()
-                .is_some_and(|prefix| !prefix.ends_with('.'))
+            let parent =
+                nodes.around(key).map(|(outer, _)| outer).find(|outer| !outer.is_instance());
+            let is_handler = key.ancestors().next().is_some_and(|prefix| !prefix.ends_with('.'))
                 && key.index().is_none();
             children.entry(parent.cloned()).or_default().push((
                 is_handler,
@@ -170,20 +148,11 @@ impl Tree {
                 key.clone(),
             ));
         }
-        let mut growing = Growing {
-            nodes: &mut nodes,
-            history,
-            children,
-            folder,
-            folds,
-            rows: Vec::new(),
-        };
+        let mut growing =
+            Growing { nodes: &mut nodes, history, children, folder, folds, rows: Vec::new() };
         growing.add_children(None, 0);
         let rows = growing.rows;
-        Ok(Self {
-            root: nodes.0.remove(&Key::root()).unwrap_or_default(),
-            rows,
-        })
+        Ok(Self { root: nodes.0.remove(&Key::root()).unwrap_or_default(), rows })
     }
 }
 
@@ -201,10 +170,8 @@ struct Growing<'a> {
 
 impl Growing<'_> {
     fn add_children(&mut self, parent: Option<(&Key, &Node)>, depth: usize) {
-        let mut children = self
-            .children
-            .remove(&parent.map(|(key, _)| key.clone()))
-            .unwrap_or_default();
+        let mut children =
+            self.children.remove(&parent.map(|(key, _)| key.clone())).unwrap_or_default();
         children.sort();
         if let Some((key, _)) =
             parent.filter(|(_, node)| self.folds && node.total as usize > Key::FEW)
@@ -216,10 +183,8 @@ impl Growing<'_> {
                 is_folded.then(|| fold.count(status)).is_none()
             });
             if !fold.counts.is_empty() {
-                let entry = Entry::Folded {
-                    key: key.clone(),
-                    counts: fold.counts.into_values().collect(),
-                };
+                let entry =
+                    Entry::Folded { key: key.clone(), counts: fold.counts.into_values().collect() };
                 self.rows.push(Row { depth, entry });
             }
         }
@@ -230,11 +195,7 @@ impl Growing<'_> {
             let attempts = self.history.remove(&key).unwrap_or_default();
             self.rows.push(Row {
                 depth,
-                entry: Entry::Step {
-                    key: key.clone(),
-                    node: Box::new(node.clone()),
-                    attempts,
-                },
+                entry: Entry::Step { key: key.clone(), node: Box::new(node.clone()), attempts },
             });
             if !node.kind.is_leaf() || self.children.contains_key(&Some(key.clone())) {
                 self.add_children(Some((&key, &node)), depth + 1);
@@ -246,11 +207,7 @@ impl Growing<'_> {
 impl Attempt {
     /// "attempt 2", or "iteration 2" for a call or block, with the iteration around it.
     pub fn label(&self, kind: NodeKind, with_outer: bool) -> String {
-        let noun = if kind.has_body() {
-            "iteration"
-        } else {
-            "attempt"
-        };
+        let noun = if kind.has_body() { "iteration" } else { "attempt" };
         match with_outer {
             true => format!("{noun} {} in iteration {}", self.number, self.iteration),
             false => format!("{noun} {}", self.number),
@@ -258,9 +215,7 @@ impl Attempt {
     }
 
     pub fn took(&self) -> Option<Duration> {
-        let ended = self
-            .ended
-            .or_else(|| (self.status == Status::Running).then(Time::now));
+        let ended = self.ended.or_else(|| (self.status == Status::Running).then(Time::now));
         Some(ended?.since(self.started))
     }
 }

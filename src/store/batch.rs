@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rusqlite::params;
 
 use super::Store;
@@ -49,10 +49,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn payload(&self, id: i64) -> Option<Rc<Payload>> {
-        self.payloads
-            .get(&id)
-            .cloned()
-            .map(Option::unwrap_or_default)
+        self.payloads.get(&id).cloned().map(Option::unwrap_or_default)
     }
 
     pub fn uses_signal(&self, number: i64) -> bool {
@@ -84,12 +81,9 @@ impl Store {
                 drop(batch.payloads.insert(id(run, number), Some(payload)))
             }
             Change::Attempt(attempt) => drop(batch.attempts.insert(id(run, attempt.row), attempt)),
-            Change::AttemptEnded {
-                row,
-                status,
-                at,
-                error,
-            } if batch.attempts.contains_key(&id(run, row)) => {
+            Change::AttemptEnded { row, status, at, error }
+                if batch.attempts.contains_key(&id(run, row)) =>
+            {
                 batch.attempts.entry(id(run, row)).and_modify(|attempt| {
                     (attempt.status, attempt.ended, attempt.error, attempt.trace) =
                         (status, Some(at), error, None);
@@ -105,7 +99,7 @@ impl Store {
         if batch.is_empty() {
             return Ok(());
         }
-        let written = self.write(|| {
+        self.write(|| {
             for (id, node) in batch.nodes {
                 match node {
                     Some((key, node)) => self.write_node(id >> 32, &key, &node)?,
@@ -118,16 +112,12 @@ impl Store {
                     None => drop(self.execute("DELETE FROM payloads WHERE id = ?", [id])?),
                 }
             }
-            batch
-                .others
-                .iter()
-                .try_for_each(|(run, change)| self.apply(*run, change).map(drop))?;
+            batch.others.iter().try_for_each(|(run, change)| self.apply(*run, change).map(drop))?;
             batch
                 .attempts
                 .iter()
                 .try_for_each(|(id, attempt)| self.write_attempt(id >> 32, attempt))
-        });
-        written.with_context(|| format!("cannot write the state in {}", self.dir.display()))
+        })
     }
 
     fn apply(&self, run: i64, change: &Change) -> Result<usize> {

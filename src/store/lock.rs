@@ -24,12 +24,7 @@ pub struct Claim(#[expect(dead_code, reason = "closing it is the release")] File
 pub struct NamedLock(#[expect(dead_code, reason = "closing it is the release")] File);
 
 fn private_file(path: &Path) -> io::Result<File> {
-    OpenOptions::new()
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .mode(0o600)
-        .open(path)
+    OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)
 }
 
 pub fn open(dir: &Path) -> io::Result<File> {
@@ -85,13 +80,7 @@ impl Store {
     /// The same for a state directory that is moved, and different for a copy.
     pub fn identity(&self) -> Result<(u64, u64)> {
         let file = self.locks.metadata()?;
-        let born = file
-            .created()
-            .ok()
-            .and_then(|born| born.duration_since(UNIX_EPOCH).ok());
-        Ok((
-            file.ino(),
-            born.map_or(file.dev(), |born| born.as_nanos() as u64),
-        ))
+        let born = file.created().ok().and_then(|born| born.duration_since(UNIX_EPOCH).ok());
+        Ok((file.ino(), born.map_or(file.dev(), |born| born.as_nanos() as u64)))
     }
 }

@@ -20,11 +20,7 @@ impl Log {
             Some(file) => file,
             None => {
                 private_dir(self.path.parent().expect("a log is in a folder"))?;
-                OpenOptions::new()
-                    .append(true)
-                    .create(true)
-                    .mode(0o600)
-                    .open(&self.path)?
+                OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path)?
             }
         };
         Ok(self.file.insert(file))

@@ -38,10 +38,15 @@ impl Store {
 
     /// Takes the write lock at once: a transaction that starts as a reader cannot wait for it.
     fn write<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
-        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
-        let written = write()?;
-        transaction.commit()?;
-        Ok(written)
+        let attempt = || {
+            let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+            let written = write()?;
+            transaction.commit()?;
+            Ok(written)
+        };
+        attempt().map_err(|error| {
+            trouble(format!("cannot write the state in {}", self.dir.display()), error)
+        })
     }
 
     /// Reads that see one moment, whatever a runner commits meanwhile.
@@ -93,4 +98,9 @@ impl Store {
         let version = self.one("PRAGMA data_version", [], |row| Ok(row.get(0)?))?;
         Ok(version.unwrap_or_default())
     }
+}
+
+/// SQLite's errors have their own words again as their source, so only the first are kept.
+fn trouble(what: String, error: anyhow::Error) -> anyhow::Error {
+    anyhow::anyhow!("{what}: {error}")
 }

@@ -44,14 +44,9 @@ impl Store {
             |row| {
                 let (key, status) = (text(row, 1)?, name(text(row, 2)?)?);
                 if wanted(key, status) {
-                    nodes.0.insert(
-                        key.into(),
-                        Node {
-                            number: number(row)?,
-                            status,
-                            ..json(row, 3)?
-                        },
-                    );
+                    nodes
+                        .0
+                        .insert(key.into(), Node { number: number(row)?, status, ..json(row, 3)? });
                 }
                 Ok(())
             },
@@ -75,16 +70,10 @@ impl Store {
         if let Some(unwritten) = self.batch.borrow().payload(id) {
             return Ok(unwritten);
         }
-        let payload = self.one(
-            &format!("SELECT data, {stdout} FROM payloads WHERE id = ?"),
-            [id],
-            |row| {
-                Ok(Payload {
-                    stdout: row.get(1)?,
-                    ..json(row, 0)?
-                })
-            },
-        )?;
+        let payload =
+            self.one(&format!("SELECT data, {stdout} FROM payloads WHERE id = ?"), [id], |row| {
+                Ok(Payload { stdout: row.get(1)?, ..json(row, 0)? })
+            })?;
         Ok(Rc::new(payload.unwrap_or_default()))
     }
 
@@ -120,34 +109,17 @@ impl Store {
     }
 
     pub(super) fn write_node(&self, run: i64, key: &Key, node: &Node) -> Result<()> {
-        let values = params![
-            id(run, node.number),
-            key.as_str(),
-            node.status.name(),
-            Json(node)
-        ];
-        self.execute("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?)", values)
-            .map(drop)
+        let values = params![id(run, node.number), key.as_str(), node.status.name(), Json(node)];
+        self.execute("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?)", values).map(drop)
     }
 
     pub(super) fn write_payload(&self, run: i64, number: u32, payload: &Payload) -> Result<()> {
         let values = params![id(run, number), Json(payload), payload.stdout];
-        self.execute("INSERT OR REPLACE INTO payloads VALUES (?, ?, ?)", values)
-            .map(drop)
+        self.execute("INSERT OR REPLACE INTO payloads VALUES (?, ?, ?)", values).map(drop)
     }
 
     pub(super) fn write_attempt(&self, run: i64, attempt: &Attempt) -> Result<()> {
-        let Attempt {
-            row,
-            key,
-            status,
-            number,
-            iteration,
-            started,
-            ended,
-            error,
-            trace,
-        } = attempt;
+        let Attempt { row, key, status, number, iteration, started, ended, error, trace } = attempt;
         let (error, trace) = (error.as_ref().map(Json), trace.as_ref().map(Json));
         let values = params![
             id(run, *row),
@@ -160,10 +132,7 @@ impl Store {
             error,
             trace
         ];
-        self.execute(
-            "INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            values,
-        )
-        .map(drop)
+        self.execute("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+            .map(drop)
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{Store, lock};
+use super::{Store, lock, trouble};
 use crate::activity::private_dir;
 use crate::record::Problem;
 
@@ -25,7 +25,7 @@ impl Store {
                 foreign(dir).into()
             }
             _ if error.is::<Problem>() => error,
-            _ => error.context(format!("cannot open the state in {}", dir.display())),
+            _ => trouble(format!("cannot open the state in {}", dir.display()), error),
         })
     }
 
@@ -47,22 +47,15 @@ impl Store {
             if dir.read_dir()?.count() == 1 {
                 fs::write(dir.join(".gitignore"), "*\n")?;
             }
-            OpenOptions::new()
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(dir.join(FILE))?;
+            OpenOptions::new().write(true).create_new(true).mode(0o600).open(dir.join(FILE))?;
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut db = Connection::open_with_flags(dir.join(FILE), flags)?;
+        // A read would leave files beside it that stay read-only after it is writable again.
+        anyhow::ensure!(!db.is_readonly("main")?, "{FILE} is read-only");
         db.busy_handler(Some(wait_for_writer))?;
         db.set_prepared_statement_cache_capacity(64);
-        let store = Self {
-            locks: lock::open(&dir)?,
-            batch: Default::default(),
-            db,
-            dir,
-        };
+        let store = Self { locks: lock::open(&dir)?, batch: Default::default(), db, dir };
         store.migrate()?;
         store
             .db
@@ -72,10 +65,7 @@ impl Store {
     }
 
     fn migrate(&self) -> Result<()> {
-        let pragma = |name| {
-            self.db
-                .pragma_query_value(None, name, |row| row.get::<_, i32>(0))
-        };
+        let pragma = |name| self.db.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
         let version = pragma("user_version")? as usize;
         if version > MIGRATIONS.len() {
             let message = format!(
@@ -89,9 +79,7 @@ impl Store {
         }
         if pragma("application_id")? != APPLICATION_ID {
             if version > 0
-                || self
-                    .one("SELECT 1 FROM sqlite_schema LIMIT 1", [], |_| Ok(()))?
-                    .is_some()
+                || self.one("SELECT 1 FROM sqlite_schema LIMIT 1", [], |_| Ok(()))?.is_some()
             {
                 return Err(foreign(&self.dir).into());
             }
@@ -101,11 +89,8 @@ impl Store {
         for (done, migration) in MIGRATIONS.iter().enumerate().skip(version) {
             self.write(|| {
                 self.db.execute_batch(migration)?;
-                self.db
-                    .pragma_update(None, "application_id", APPLICATION_ID)?;
-                Ok(self
-                    .db
-                    .pragma_update(None, "user_version", done as i32 + 1)?)
+                self.db.pragma_update(None, "application_id", APPLICATION_ID)?;
+                Ok(self.db.pragma_update(None, "user_version", done as i32 + 1)?)
             })?;
         }
         Ok(())
@@ -113,11 +98,8 @@ impl Store {
 }
 
 fn foreign(dir: &Path) -> Problem {
-    Problem::state(format!(
-        "{} is not a database of flowrun's",
-        dir.join(FILE).display()
-    ))
-    .hint("it was left untouched; move it away, or use another --state-dir")
+    Problem::state(format!("{} is not a database of flowrun's", dir.join(FILE).display()))
+        .hint("it was left untouched; move it away, or use another --state-dir")
 }
 
 /// Commits are short, so try often, and at uneven times so that no writer starves. The lock is given

@@ -31,11 +31,8 @@ impl Store {
             run.updated <= before && (run.status.is_for_good() || unfinished && is_stuck)
         };
         let (mut pruned, size) = (Pruned::default(), self.size()?);
-        let old = self.all(
-            "SELECT number FROM runs WHERE updated <= ?",
-            [before],
-            |row| Ok(row.get(0)?),
-        )?;
+        let old = self
+            .all("SELECT number FROM runs WHERE updated <= ?", [before], |row| Ok(row.get(0)?))?;
         for numbers in old.chunks(AT_ONCE) {
             let mut doomed = Vec::new();
             for &number in numbers {
@@ -51,11 +48,7 @@ impl Store {
                 }
             }
             if !doomed.is_empty() {
-                self.write(|| {
-                    doomed
-                        .iter()
-                        .try_for_each(|(number, _)| self.delete(*number))
-                })?;
+                self.write(|| doomed.iter().try_for_each(|(number, _)| self.delete(*number)))?;
             }
             pruned.runs += doomed.len();
         }
@@ -75,22 +68,16 @@ impl Store {
 
     fn delete(&self, run: i64) -> Result<()> {
         for table in ["nodes", "payloads", "attempts", "incidents"] {
-            self.execute(
-                &format!("DELETE FROM {table} WHERE id BETWEEN ? AND ?"),
-                ids(run),
-            )?;
+            self.execute(&format!("DELETE FROM {table} WHERE id BETWEEN ? AND ?"), ids(run))?;
         }
         for table in ["notes", "signals", "cancels"] {
             self.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run])?;
         }
-        self.execute("DELETE FROM runs WHERE number = ?", [run])
-            .map(drop)
+        self.execute("DELETE FROM runs WHERE number = ?", [run]).map(drop)
     }
 
     fn size(&self) -> Result<u64> {
         let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-        Ok(self
-            .one(sql, [], |row| Ok(row.get::<_, i64>(0)?))?
-            .unwrap_or(0) as u64)
+        Ok(self.one(sql, [], |row| Ok(row.get::<_, i64>(0)?))?.unwrap_or(0) as u64)
     }
 }

@@ -29,10 +29,7 @@ impl Store {
                 return Ok(false);
             }
             record()?;
-            self.execute(
-                "INSERT INTO notes VALUES (?, ?, ?)",
-                params![run, Time::now(), note],
-            )?;
+            self.execute("INSERT INTO notes VALUES (?, ?, ?)", params![run, Time::now(), note])?;
             self.execute(
                 "UPDATE runs SET wake = ?2, updated = ?2 WHERE number = ?1 AND status = 'waiting'",
                 params![run, Time::now()],
@@ -55,15 +52,9 @@ impl Store {
         let sql =
             "SELECT number, sent, data FROM signals WHERE run = ? AND name = ? ORDER BY number";
         let signals = self.all(sql, params![run, name], |row| {
-            Ok(Signal {
-                number: row.get(0)?,
-                sent: row.get(1)?,
-                values: json(row, 2)?,
-            })
+            Ok(Signal { number: row.get(0)?, sent: row.get(1)?, values: json(row, 2)? })
         })?;
-        Ok(signals
-            .into_iter()
-            .find(|signal| !self.batch.borrow().uses_signal(signal.number)))
+        Ok(signals.into_iter().find(|signal| !self.batch.borrow().uses_signal(signal.number)))
     }
 
     pub fn ask_to_cancel(&self, run: i64, child: Option<&Key>) -> Result<bool> {
@@ -88,18 +79,12 @@ impl Store {
 
     pub fn is_cancelled(&self, run: i64) -> Result<bool> {
         Ok(self
-            .one(
-                "SELECT 1 FROM runs WHERE number = ? AND fate = 'cancelled'",
-                [run],
-                |_| Ok(()),
-            )?
+            .one("SELECT 1 FROM runs WHERE number = ? AND fate = 'cancelled'", [run], |_| Ok(()))?
             .is_some())
     }
 
     /// The calls whose children are to be cancelled.
     pub fn cancels(&self, run: i64) -> Result<Vec<Key>> {
-        self.all("SELECT key FROM cancels WHERE run = ?", [run], |row| {
-            Ok(text(row, 0)?.into())
-        })
+        self.all("SELECT key FROM cancels WHERE run = ?", [run], |row| Ok(text(row, 0)?.into()))
     }
 }

@@ -37,10 +37,7 @@ pub struct Filter {
 }
 
 pub fn digest(text: &str) -> String {
-    Sha256::digest(text)[..16]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    Sha256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn read(row: &Row) -> Result<Run> {
@@ -65,11 +62,7 @@ impl Run {
     /// As it stands given that no one runs it.
     fn unattended(mut self) -> Self {
         self.crashed = self.status == RunStatus::Running;
-        let status = if self.crashed {
-            RunStatus::Interrupted
-        } else {
-            self.status
-        };
+        let status = if self.crashed { RunStatus::Interrupted } else { self.status };
         self.status = self.fate.unwrap_or(status);
         self
     }
@@ -101,10 +94,7 @@ impl Store {
     pub(super) fn insert_bundle(&self, bundle: &Bundle) -> Result<String> {
         let text = serde_json::to_string(bundle)?;
         let digest = digest(&text);
-        self.execute(
-            "INSERT OR IGNORE INTO definitions VALUES (?, ?)",
-            [&digest, &text],
-        )?;
+        self.execute("INSERT OR IGNORE INTO definitions VALUES (?, ?)", [&digest, &text])?;
         Ok(digest)
     }
 
@@ -118,11 +108,7 @@ impl Store {
     }
 
     fn stored(&self, number: i64) -> Result<Option<Run>> {
-        self.one(
-            &format!("SELECT {COLUMNS} FROM runs WHERE number = ?"),
-            [number],
-            read,
-        )
+        self.one(&format!("SELECT {COLUMNS} FROM runs WHERE number = ?"), [number], read)
     }
 
     /// The run as its claimant finds it. Gives nothing if it has been pruned.
@@ -146,27 +132,14 @@ impl Store {
     }
 
     pub fn with_id(&self, id: &str) -> Result<Option<Run>> {
-        let run = self.one(
-            &format!("SELECT {COLUMNS} FROM runs WHERE id = ?"),
-            [id],
-            read,
-        )?;
+        let run = self.one(&format!("SELECT {COLUMNS} FROM runs WHERE id = ?"), [id], read)?;
         run.map(|run| self.seen(run)).transpose()
     }
 
     /// Finds a run by its id, a unique start of it, or `last`.
     pub fn find(&self, name: &str) -> Result<Run> {
-        let recent = |limit| {
-            self.runs(&Filter {
-                limit,
-                ..Filter::default()
-            })
-        };
-        let exact = if name == "last" {
-            recent(1)?.pop()
-        } else {
-            self.with_id(name)?
-        };
+        let recent = |limit| self.runs(&Filter { limit, ..Filter::default() });
+        let exact = if name == "last" { recent(1)?.pop() } else { self.with_id(name)? };
         if let Some(run) = exact {
             return Ok(run);
         }
@@ -177,10 +150,8 @@ impl Store {
         let problem = match &runs[..] {
             [_] => return self.seen(runs.remove(0)),
             [] => {
-                let problem = Problem::usage(format!(
-                    "there is no run `{name}` in {}",
-                    self.dir.display()
-                ));
+                let problem =
+                    Problem::usage(format!("there is no run `{name}` in {}", self.dir.display()));
                 match nearest(name, recent(200)?.iter().map(|run| run.id.as_str())) {
                     Some(id) => problem.hint(format!("did you mean `{id}`?")),
                     None => problem.hint("`flowrun status` lists the runs"),
@@ -202,16 +173,8 @@ impl Store {
     pub fn runs(&self, filter: &Filter) -> Result<Vec<Run>> {
         let before = filter.before.unwrap_or(i64::MAX);
         let select = |status: Option<RunStatus>, limit: usize| {
-            let by_status = if status.is_some() {
-                "status = ?2"
-            } else {
-                "?2 IS NULL"
-            };
-            let by_process = if filter.process.is_some() {
-                "process = ?3"
-            } else {
-                "?3 IS NULL"
-            };
+            let by_status = if status.is_some() { "status = ?2" } else { "?2 IS NULL" };
+            let by_process = if filter.process.is_some() { "process = ?3" } else { "?3 IS NULL" };
             let sql = format!(
                 "SELECT {COLUMNS} FROM runs WHERE number < ?1 AND {by_status} AND {by_process} ORDER BY number DESC LIMIT ?4"
             );
@@ -230,10 +193,7 @@ impl Store {
         if filter.status.is_some() {
             runs.extend(select(Some(RunStatus::Running), usize::MAX)?);
         }
-        let mut runs: Vec<_> = runs
-            .into_iter()
-            .map(|run| self.seen(run))
-            .collect::<Result<_>>()?;
+        let mut runs: Vec<_> = runs.into_iter().map(|run| self.seen(run)).collect::<Result<_>>()?;
         runs.retain(|run| filter.status.is_none_or(|status| run.status == status));
         runs.sort_by_key(|run| -run.number);
         runs.dedup_by_key(|run| run.number);
@@ -245,22 +205,13 @@ impl Store {
     /// last changed.
     pub fn due(&self, now: Time, limit: usize) -> Result<Vec<(i64, Time)>> {
         let sql = "SELECT number, updated FROM runs WHERE wake <= ? ORDER BY wake LIMIT ?";
-        self.all(sql, params![now, limit as i64], |row| {
-            Ok((row.get(0)?, row.get(1)?))
-        })
+        self.all(sql, params![now, limit as i64], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     pub fn notes(&self, run: i64) -> Result<Vec<Note>> {
-        self.all(
-            "SELECT at, text FROM notes WHERE run = ? ORDER BY rowid",
-            [run],
-            |row| {
-                Ok(Note {
-                    at: row.get(0)?,
-                    text: row.get(1)?,
-                })
-            },
-        )
+        self.all("SELECT at, text FROM notes WHERE run = ? ORDER BY rowid", [run], |row| {
+            Ok(Note { at: row.get(0)?, text: row.get(1)? })
+        })
     }
 
     /// The newest runs' incidents first. `before` is an incident's id, which comes with each.
@@ -278,8 +229,6 @@ impl Store {
              WHERE incidents.id BETWEEN ? AND ? AND fate IS NULL ORDER BY incidents.id DESC LIMIT ?"
         );
         let limit = i64::try_from(limit).unwrap_or(-1);
-        self.all(&sql, [first, last, limit], |row| {
-            Ok((row.get(12)?, read(row)?, json(row, 13)?))
-        })
+        self.all(&sql, [first, last, limit], |row| Ok((row.get(12)?, read(row)?, json(row, 13)?)))
     }
 }

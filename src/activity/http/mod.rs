@@ -39,10 +39,7 @@ impl Client {
             let builder = reqwest::Client::builder()
                 .user_agent(concat!("flowrun/", env!("CARGO_PKG_VERSION")));
             // The library's own redirects would carry a header such as X-Api-Key to another host.
-            builder
-                .redirect(reqwest::redirect::Policy::none())
-                .build()
-                .map_err(causes)
+            builder.redirect(reqwest::redirect::Policy::none()).build().map_err(causes)
         });
         client
             .as_ref()
@@ -54,9 +51,7 @@ impl Client {
         let broken = |error| Failure::new(FailureKind::Http, format!("{what}: {}", causes(error)));
         let mut redirects = 0;
         let mut response = loop {
-            let mut next = self
-                .get()?
-                .request(request.method.clone(), request.url.clone());
+            let mut next = self.get()?.request(request.method.clone(), request.url.clone());
             next = next.headers(request.headers.clone());
             if let Some(body) = &request.body {
                 next = next.body(body.clone());
@@ -73,9 +68,7 @@ impl Client {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             body.extend_from_slice(&chunk);
-            if body
-                .len()
-                .max(response.content_length().unwrap_or(0) as usize)
+            if body.len().max(response.content_length().unwrap_or(0) as usize)
                 > limits::OUTPUTS.most
             {
                 let message = format!(
@@ -86,20 +79,13 @@ impl Client {
             }
         }
         let status = response.status();
-        let after = if redirects == MOST_REDIRECTS {
-            ", after 10 redirects"
-        } else {
-            ""
-        };
+        let after = if redirects == MOST_REDIRECTS { ", after 10 redirects" } else { "" };
         Ok(Reply {
             outputs: outputs(&response, &body),
             retry_after: retry_after(response.headers()),
             failure: (!request.accepts(status)).then(|| Failure {
                 status: Some(status.as_u16()),
-                ..Failure::new(
-                    FailureKind::Http,
-                    format!("{what} answered {status}{after}"),
-                )
+                ..Failure::new(FailureKind::Http, format!("{what} answered {status}{after}"))
             }),
         })
     }
@@ -114,11 +100,8 @@ impl Request {
     /// Becomes the request that a redirect asks for (RFC 9110, section 15.4), if the reply is one.
     fn follow(&mut self, response: &Response) -> bool {
         let location = response.headers().get(header::LOCATION);
-        let target = location.and_then(|location| {
-            self.url
-                .join(&String::from_utf8_lossy(location.as_bytes()))
-                .ok()
-        });
+        let target = location
+            .and_then(|location| self.url.join(&String::from_utf8_lossy(location.as_bytes())).ok());
         let Some(target) = target.filter(|target| matches!(target.scheme(), "http" | "https"))
         else {
             return false;
@@ -140,37 +123,26 @@ impl Request {
             "user-agent" | "idempotency-key" | "range" => true,
             _ => is_same_origin,
         });
-        self.headers = kept
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
+        self.headers = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
         self.url = target;
         true
     }
 
     /// Without the parts of the address that often hold credentials.
     fn described(&self) -> String {
-        format!(
-            "{} {}{}",
-            self.method,
-            self.url.origin().ascii_serialization(),
-            self.url.path()
-        )
+        format!("{} {}{}", self.method, self.url.origin().ascii_serialization(), self.url.path())
     }
 }
 
 fn outputs(response: &Response, body: &[u8]) -> Values {
     let text = |name| {
         let values = response.headers().get_all(name).iter();
-        let values: Vec<_> = values
-            .map(|value| String::from_utf8_lossy(value.as_bytes()))
-            .collect();
+        let values: Vec<_> =
+            values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
         Value::from(values.join(", "))
     };
-    let headers: Values = response
-        .headers()
-        .keys()
-        .map(|name| (name.to_string(), text(name)))
-        .collect();
+    let headers: Values =
+        response.headers().keys().map(|name| (name.to_string(), text(name))).collect();
     let body = String::from_utf8_lossy(body);
     let says_json = headers
         .get("content-type")
@@ -191,10 +163,7 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
     let date = || httpdate::parse_http_date(text).ok();
     let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-    text.parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(|| date().map(until))
+    text.parse().ok().map(Duration::from_secs).or_else(|| date().map(until))
 }
 
 fn causes(error: reqwest::Error) -> String {

@@ -26,9 +26,7 @@ impl Request {
     pub fn new(http: &Http, scope: &dyn Scope, idempotency_key: &str) -> Result<Self, Failure> {
         let mut url = address(&http.url, scope)?;
         for (name, value) in Dynamic::values(&http.query, scope)? {
-            let values = value
-                .as_array()
-                .map_or(std::slice::from_ref(&value), Vec::as_slice);
+            let values = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
             for value in values.iter().filter(|value| !Value::is_null(value)) {
                 url.query_pairs_mut().append_pair(&name, &text_of(value));
             }
@@ -70,13 +68,7 @@ impl Request {
             set("content-length", "0")?;
         }
         let ok_status = http.ok_status.clone();
-        Ok(Self {
-            method,
-            url,
-            headers,
-            body,
-            ok_status,
-        })
+        Ok(Self { method, url, headers, body, ok_status })
     }
 }
 

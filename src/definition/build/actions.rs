@@ -14,24 +14,16 @@ use crate::record::Slot;
 impl Builder<'_, '_> {
     pub(super) fn action(&mut self, keys: Keys, verb: &str) -> Option<Action> {
         match verb {
-            "run" => self
-                .program(keys)
-                .map(|program| Action::Run(Box::new(program))),
+            "run" => self.program(keys).map(|program| Action::Run(Box::new(program))),
             "call" => self.get(keys, verb, |this, yaml| this.call(yaml, keys)),
             "set" => self.get(keys, verb, Self::fields).map(Action::Set),
             "fail" => self.get(keys, verb, Self::template).map(Action::Fail),
             "cancel" => self.get(keys, verb, Self::template).map(Action::Cancel),
-            "sleep" => self
-                .setting(keys, verb, setting::DURATION)
-                .map(Action::Sleep),
-            "http" => self
-                .get(keys, verb, Self::http)
-                .map(|http| Action::Http(Box::new(http))),
+            "sleep" => self.setting(keys, verb, setting::DURATION).map(Action::Sleep),
+            "http" => self.get(keys, verb, Self::http).map(|http| Action::Http(Box::new(http))),
             "wait_for" => self.get(keys, verb, |this, yaml| {
                 this.waits = true;
-                this.fixed(yaml)
-                    .inspect(|name| this.check_name(yaml.at, name))
-                    .map(Action::WaitFor)
+                this.fixed(yaml).inspect(|name| this.check_name(yaml.at, name)).map(Action::WaitFor)
             }),
             _ => {
                 let block = self.block(&keys.entry(verb)?.value, Slot::Body, verb == "parallel");
@@ -39,10 +31,7 @@ impl Builder<'_, '_> {
                     |site| site.after_body = true,
                     |this| this.get(keys, "outputs", Self::fields),
                 );
-                Some(Action::Block {
-                    block: block?,
-                    outputs: outputs.unwrap_or_default(),
-                })
+                Some(Action::Block { block: block?, outputs: outputs.unwrap_or_default() })
             }
         }
     }
@@ -104,31 +93,24 @@ impl Builder<'_, '_> {
             let script = Script::parse(source, &mut |source| self.expression(yaml.at, source));
             let script = script
                 .map_err(|mistakes| {
-                    self.mistakes
-                        .extend(mistakes.into_iter().map(|mistake| (yaml.at, mistake)))
+                    self.mistakes.extend(mistakes.into_iter().map(|mistake| (yaml.at, mistake)))
                 })
                 .ok()?;
             self.print.take_in(&script.essence);
             return Some(Command::Script(script));
         };
         self.print.take_in((&shell, source));
-        let mut words: Vec<_> = shell
-            .into_iter()
-            .map(|word| Template(vec![Piece::Text(word)]))
-            .collect();
-        let pieces = self
-            .pieces(yaml)?
-            .into_iter()
-            .filter_map(|piece| match piece {
-                Piece::Text(text) => Some(Piece::Text(text)),
-                Piece::Value(source) => {
-                    let message = "a value cannot be kept as data in a script for another `shell`";
-                    let help = "pass it in `env`, and read the variable in the script";
-                    self.mistakes
-                        .push((yaml.at, Mistake::new(message, help).near(source.trim())));
-                    None
-                }
-            });
+        let mut words: Vec<_> =
+            shell.into_iter().map(|word| Template(vec![Piece::Text(word)])).collect();
+        let pieces = self.pieces(yaml)?.into_iter().filter_map(|piece| match piece {
+            Piece::Text(text) => Some(Piece::Text(text)),
+            Piece::Value(source) => {
+                let message = "a value cannot be kept as data in a script for another `shell`";
+                let help = "pass it in `env`, and read the variable in the script";
+                self.mistakes.push((yaml.at, Mistake::new(message, help).near(source.trim())));
+                None
+            }
+        });
         words.push(Template(pieces.collect()));
         Some(Command::Words(words))
     }
@@ -144,16 +126,9 @@ impl Builder<'_, '_> {
 
     fn call(&mut self, yaml: &Yaml, keys: Keys) -> Option<Action> {
         let target = self.fixed(yaml)?;
-        let child = self
-            .loader
-            .call(self.file, &target, self.outer_depth + self.site.depth);
-        let child = child
-            .map_err(|mistake| self.mistakes.push((yaml.at, mistake)))
-            .ok()
-            .flatten();
-        let with = keys
-            .entry("with")
-            .and_then(|entry| self.with(&entry.value, child.as_deref()));
+        let child = self.loader.call(self.file, &target, self.outer_depth + self.site.depth);
+        let child = child.map_err(|mistake| self.mistakes.push((yaml.at, mistake))).ok().flatten();
+        let with = keys.entry("with").and_then(|entry| self.with(&entry.value, child.as_deref()));
         let (child, with) = (child?, with.unwrap_or_default());
         self.reach(yaml.at, self.site.depth + child.depth)?;
         self.waits |= child.waits;
@@ -165,10 +140,7 @@ impl Builder<'_, '_> {
                 "clean-up must be able to finish at once; move the wait out",
             );
         }
-        let given = keys
-            .entry("with")
-            .map(|entry| entry.value.value())
-            .unwrap_or_default();
+        let given = keys.entry("with").map(|entry| entry.value.value()).unwrap_or_default();
         for (name, input) in &child.inputs {
             if input.default.is_none() && given.get(name).is_none() {
                 let message = format!("missing input `{name}`, which {target} requires");
@@ -188,11 +160,7 @@ impl Builder<'_, '_> {
             let input = child.and_then(|child| child.inputs.get(name));
             if let (Some(child), None) = (child, input) {
                 let help = this.suggest(name, child.inputs.keys().map(String::as_str));
-                this.report(
-                    entry.at,
-                    format!("unknown input `{name}` for {}", child.file),
-                    help,
-                );
+                this.report(entry.at, format!("unknown input `{name}` for {}", child.file), help);
             }
             let given = this.traced(|this| {
                 this.print.take_in(yaml);
@@ -211,17 +179,10 @@ impl Builder<'_, '_> {
         let keys = self.keys(yaml, keys::HTTP)?;
         self.require(yaml, keys, "url", "https://…");
         if let Some(entry) = keys.entry("body").filter(|_| keys.has("json")) {
-            self.report(
-                entry.at,
-                "`json` and `body` cannot both be given",
-                "keep one",
-            );
+            self.report(entry.at, "`json` and `body` cannot both be given", "keep one");
         }
         let status = |text: &str| {
-            let status = text
-                .parse()
-                .ok()
-                .filter(|status| (100..600).contains(status));
+            let status = text.parse().ok().filter(|status| (100..600).contains(status));
             status.ok_or_else(|| format!("`{text}` is not a status, from 100 to 599"))
         };
         let json = self.get(keys, "json", Self::dynamic).map(Body::Json);
@@ -229,10 +190,7 @@ impl Builder<'_, '_> {
             method: self.get(keys, "method", Self::template),
             query: self.get(keys, "query", Self::fields).unwrap_or_default(),
             headers: self.get(keys, "headers", Self::texts).unwrap_or_default(),
-            body: self
-                .get(keys, "body", Self::template)
-                .map(Body::Text)
-                .or(json),
+            body: self.get(keys, "body", Self::template).map(Body::Text).or(json),
             ok_status: self.get(keys, "ok_status", |this, yaml| {
                 this.list(yaml, |this, yaml| this.parsed(yaml, status))
             }),
@@ -248,11 +206,7 @@ impl Builder<'_, '_> {
             .first()
             .is_some_and(|piece| !matches!(piece, Piece::Text(start) if !is_web(start)))
         {
-            self.report(
-                yaml.at,
-                "this is not a web address",
-                "start it with https:// or http://",
-            );
+            self.report(yaml.at, "this is not a web address", "start it with https:// or http://");
         }
         Some(url)
     }

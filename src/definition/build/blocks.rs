@@ -54,11 +54,7 @@ impl Builder<'_, '_> {
     /// Notes that the file goes this many levels down, if it may.
     pub(super) fn reach(&mut self, at: usize, depth: usize) -> Option<()> {
         if self.outer_depth + depth > limits::DEPTH.most {
-            self.report(
-                at,
-                format!("this is past {}", limits::DEPTH),
-                "nest less deeply",
-            );
+            self.report(at, format!("this is past {}", limits::DEPTH), "nest less deeply");
             return None;
         }
         self.depth = self.depth.max(depth);
@@ -75,9 +71,7 @@ impl Builder<'_, '_> {
         let keys = self.keys(yaml, keys::STEP)?;
         self.require(yaml, keys, "id", "NAME");
         let entry = keys.entry("id");
-        let id = entry
-            .and_then(|entry| self.scalar(&entry.value))
-            .unwrap_or("");
+        let id = entry.and_then(|entry| self.scalar(&entry.value)).unwrap_or("");
         let mut listed_as = id.to_owned();
         if let Some(entry) = entry {
             self.check_name(entry.value.at, id);
@@ -91,21 +85,9 @@ impl Builder<'_, '_> {
             listed_as = format!("{id} #{}", self.places.len());
         }
         let owner = self.site.step;
-        let (place, _) = self.places.insert_full(
-            listed_as,
-            Place {
-                owner,
-                slot,
-                position,
-            },
-        );
+        let (place, _) = self.places.insert_full(listed_as, Place { owner, slot, position });
         self.kinds.push((NodeKind::Program, NodeKind::Program));
-        Some(Listed {
-            yaml,
-            keys,
-            id: id.into(),
-            place,
-        })
+        Some(Listed { yaml, keys, id: id.into(), place })
     }
 
     fn order(&mut self, steps: &[Listed], parallel: bool) -> Order {
@@ -128,14 +110,9 @@ impl Builder<'_, '_> {
         });
         let order = Order::new(needs.collect());
         if let Some(cycle) = order.cycle() {
-            let written = cycle
-                .iter()
-                .find_map(|step| steps[*step].keys.entry("needs"));
-            let names: Vec<_> = cycle
-                .iter()
-                .chain(&cycle[..1])
-                .map(|step| &steps[*step].id)
-                .collect();
+            let written = cycle.iter().find_map(|step| steps[*step].keys.entry("needs"));
+            let names: Vec<_> =
+                cycle.iter().chain(&cycle[..1]).map(|step| &steps[*step].id).collect();
             let message = format!("needs cycle: {}", listed(&names, 12).replace(", ", " -> "));
             let help =
                 "a step without `needs` waits for all above it; `needs: []` makes it start at once";

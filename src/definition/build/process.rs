@@ -43,15 +43,9 @@ pub fn process(
 impl Builder<'_, '_> {
     fn process(mut self, yaml: &Yaml) -> Option<Process> {
         if !matches!(yaml.data, Data::Map(_)) {
-            let message = format!(
-                "a process is a map with `steps`, and this file has {}",
-                yaml.described()
-            );
-            self.report(
-                yaml.at,
-                message,
-                "start with `steps:`; `flowrun init` writes an example",
-            );
+            let message =
+                format!("a process is a map with `steps`, and this file has {}", yaml.described());
+            self.report(yaml.at, message, "start with `steps:`; `flowrun init` writes an example");
             return None;
         }
         let keys = self.keys(yaml, keys::PROCESS)?;
@@ -64,32 +58,23 @@ impl Builder<'_, '_> {
         let env = self.traced(|this| this.get(keys, "env", Self::env).unwrap_or_default());
         let timeout = self.setting(keys, "timeout", setting::DURATION);
         let lock = self.get(keys, "lock", Self::template);
-        self.defaults = self
-            .get(keys, "defaults", Self::defaults)
-            .unwrap_or_default();
+        self.defaults = self.get(keys, "defaults", Self::defaults).unwrap_or_default();
         self.site.names.push(Name::Steps);
-        let steps = keys
-            .entry("steps")
-            .and_then(|entry| self.block(&entry.value, Slot::Body, false));
-        let finally = keys
-            .entry("finally")
-            .and_then(|entry| self.block(&entry.value, Slot::Finally, false));
+        let steps =
+            keys.entry("steps").and_then(|entry| self.block(&entry.value, Slot::Body, false));
+        let finally =
+            keys.entry("finally").and_then(|entry| self.block(&entry.value, Slot::Finally, false));
         self.site.after_body = true;
         let outputs =
             self.traced(|this| this.get(keys, "outputs", Self::fields).unwrap_or_default());
         self.check_mentions();
-        let stem = Path::new(self.file)
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy();
+        let stem = Path::new(self.file).file_stem().unwrap_or_default().to_string_lossy();
         Some(Process {
             file: self.file.into(),
             name: self
                 .get(keys, "name", Self::fixed)
                 .unwrap_or(stem.trim_matches(['<', '>']).into()),
-            description: self
-                .get(keys, "description", Self::prose)
-                .unwrap_or_default(),
+            description: self.get(keys, "description", Self::prose).unwrap_or_default(),
             escalate: self.get(keys, "escalate", Self::flag).unwrap_or(true),
             inputs: inputs.into_iter().flatten().collect(),
             steps: steps.unwrap_or_default(),
@@ -109,18 +94,10 @@ impl Builder<'_, '_> {
     }
 
     fn secret(&mut self, yaml: &Yaml) -> Option<String> {
-        self.fixed(yaml)
-            .inspect(|name| self.check_variable(yaml.at, name))
+        self.fixed(yaml).inspect(|name| self.check_variable(yaml.at, name))
     }
 
-    fn input(
-        &mut self,
-        Entry {
-            key: name,
-            at,
-            value,
-        }: &Entry,
-    ) -> Option<Input> {
+    fn input(&mut self, Entry { key: name, at, value }: &Entry) -> Option<Input> {
         self.check_name(*at, name);
         self.inputs.push(name.clone());
         if value.text().is_some() && !value.is_blank() {
@@ -133,14 +110,10 @@ impl Builder<'_, '_> {
             return None;
         }
         let keys = self.keys(value, keys::INPUT)?;
-        let kind = self
-            .get(keys, "type", Self::choice)
-            .unwrap_or(InputType::String);
+        let kind = self.get(keys, "type", Self::choice).unwrap_or(InputType::String);
         let choice = |this: &mut Self, yaml: &Yaml| {
             let converted = kind.convert(yaml.value());
-            converted
-                .map_err(|why| this.report(yaml.at, "invalid choice", why))
-                .ok()
+            converted.map_err(|why| this.report(yaml.at, "invalid choice", why)).ok()
         };
         let default = keys.entry("default").map(|entry| &entry.value);
         let input = Input {
@@ -154,9 +127,7 @@ impl Builder<'_, '_> {
             default_text: default
                 .map(|yaml| crate::expr::text_of(&yaml.value()))
                 .unwrap_or_default(),
-            description: self
-                .get(keys, "description", Self::prose)
-                .unwrap_or_default(),
+            description: self.get(keys, "description", Self::prose).unwrap_or_default(),
         };
         if let (Some(yaml), Some(default)) = (default, &input.default) {
             self.check_given(yaml, name, &input, &default.value);
@@ -177,11 +148,7 @@ impl Builder<'_, '_> {
         if let Dynamic::Literal(value) = given
             && let Err(why) = input.accept(name, value.clone())
         {
-            self.report(
-                yaml.at,
-                why,
-                "change the value, or the input's `type` or `choices`",
-            );
+            self.report(yaml.at, why, "change the value, or the input's `type` or `choices`");
         }
     }
 

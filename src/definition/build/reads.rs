@@ -4,14 +4,7 @@ use super::Builder;
 use crate::expr::{Expression, Mistake, Name, Read};
 use crate::record::{NodeKind, Slot};
 
-const RESULT: &[&str] = &[
-    "status",
-    "outputs",
-    "stdout",
-    "exit_code",
-    "results",
-    "error",
-];
+const RESULT: &[&str] = &["status", "outputs", "stdout", "exit_code", "results", "error"];
 const ERROR: &[&str] = &["kind", "message", "step", "exit_code", "status", "stderr"];
 
 /// A place where a step is named, in an expression or in `undoes`.
@@ -25,12 +18,9 @@ pub struct Mention {
 
 impl Builder<'_, '_> {
     pub(super) fn expression(&mut self, at: usize, source: &str) -> Option<Expression> {
-        let parsed = Expression::parse(source, &|name| {
-            self.inputs.iter().any(|input| input == name)
-        });
-        let expression = parsed
-            .map_err(|mistake| self.mistakes.push((at, mistake)))
-            .ok()?;
+        let parsed =
+            Expression::parse(source, &|name| self.inputs.iter().any(|input| input == name));
+        let expression = parsed.map_err(|mistake| self.mistakes.push((at, mistake))).ok()?;
         for read in expression.reads() {
             if let Err(mistake) = self.check_read(at, read) {
                 self.mistakes.push((at, mistake.near(expression.source())));
@@ -57,10 +47,9 @@ impl Builder<'_, '_> {
         }
         let Some(field) = read.field(0) else {
             return match read.name {
-                Name::Steps => Err(Mistake::new(
-                    "`steps` is read a step at a time",
-                    "write `steps.ID`",
-                )),
+                Name::Steps => {
+                    Err(Mistake::new("`steps` is read a step at a time", "write `steps.ID`"))
+                }
                 _ => Ok(()),
             };
         };
@@ -114,10 +103,9 @@ impl Builder<'_, '_> {
                 format!("`{id}` is a loop, with a result for each item"),
                 format!("read `steps.{id}.results`, as in `steps.{id}.results.map(r, r.stdout)`"),
             ),
-            Some("results") if !kind.is_loop() => (
-                format!("`{id}` is not a loop, and has no `results`"),
-                "read its `outputs`".into(),
-            ),
+            Some("results") if !kind.is_loop() => {
+                (format!("`{id}` is not a loop, and has no `results`"), "read its `outputs`".into())
+            }
             Some("stdout") if action != NodeKind::Program => (
                 format!("`{id}` runs no program, and has no `stdout`"),
                 "read its `outputs`".into(),
@@ -145,11 +133,7 @@ impl Builder<'_, '_> {
     /// Checks that the target is sure to have ended, and tells whether the reader is in its handler.
     fn check_ended(&mut self, mention: &Mention, target: usize) -> Result<bool, Mistake> {
         let (reader, trail) = (self.trail(mention.reader), self.trail(Some(target)));
-        let shared = reader
-            .iter()
-            .zip(&trail)
-            .take_while(|(a, b)| a == b)
-            .count();
+        let shared = reader.iter().zip(&trail).take_while(|(a, b)| a == b).count();
         let place = |trail: &[usize]| trail.get(shared).map(|at| self.places[*at]);
         let ended = match (place(&reader), place(&trail)) {
             (None, None) => false,
@@ -169,15 +153,11 @@ impl Builder<'_, '_> {
         // Each item has its own inner steps, which only that item can name.
         let repeated = |at: &usize| {
             let place = self.places[*at];
-            place
-                .owner
-                .filter(|owner| self.kinds[*owner].0.has_per_item(place.slot))
+            place.owner.filter(|owner| self.kinds[*owner].0.has_per_item(place.slot))
         };
         let same_item = reader.get(shared).is_none_or(|at| repeated(at).is_some());
         let mut apart = trail.iter().skip(shared + usize::from(same_item));
-        if let Some((owner, _)) = apart
-            .find_map(repeated)
-            .and_then(|at| self.places.get_index(at))
+        if let Some((owner, _)) = apart.find_map(repeated).and_then(|at| self.places.get_index(at))
         {
             let message = format!("step `{id}` is inside the loop `{owner}`, once for each item");
             let help = format!("give `{owner}` some `outputs`, and read `steps.{owner}.results`");

@@ -19,18 +19,10 @@ impl Builder<'_, '_> {
         let verb = self.verb(yaml, keys);
         self.check_pairs(keys);
         self.get(keys, "description", Self::prose);
-        let condition = self
-            .traced(|this| this.get(keys, "if", Self::condition))
-            .transpose();
+        let condition = self.traced(|this| this.get(keys, "if", Self::condition)).transpose();
         let (kind, names): (_, &[Name]) = match (keys.has("for_each"), keys.has("repeat")) {
-            (true, _) => (
-                Some(NodeKind::Each),
-                &[Name::Attempt, Name::Index, Name::Item],
-            ),
-            (_, true) => (
-                Some(NodeKind::Repeat),
-                &[Name::Attempt, Name::Index, Name::Previous],
-            ),
+            (true, _) => (Some(NodeKind::Each), &[Name::Attempt, Name::Index, Name::Item]),
+            (_, true) => (Some(NodeKind::Repeat), &[Name::Attempt, Name::Index, Name::Previous]),
             _ => (None, &[Name::Attempt]),
         };
         let iteration = self.iteration(keys, &id, names);
@@ -48,13 +40,9 @@ impl Builder<'_, '_> {
             (flag("restartable", true), flag("rerun_on_restart", false));
         let step = Step {
             timeout: self.setting(keys, "timeout", setting::DURATION),
-            retry: self
-                .get(keys, "retry", |this, yaml| this.retry(yaml, has_body))
-                .map(Box::new),
+            retry: self.get(keys, "retry", |this, yaml| this.retry(yaml, has_body)).map(Box::new),
             on_failure: self.get(keys, "on_failure", Self::choice),
-            creates: self
-                .get(keys, "creates", Self::templates)
-                .unwrap_or_default(),
+            creates: self.get(keys, "creates", Self::templates).unwrap_or_default(),
             undoes: self.get(keys, "undoes", Self::undoes),
             asynchronous: self.get(keys, "async", Self::asynchronous),
             condition: condition.map(Box::new),
@@ -75,9 +63,7 @@ impl Builder<'_, '_> {
 
     /// Finds the step's one action, and the keys that do not go with it.
     fn verb(&mut self, yaml: &Yaml, keys: Keys) -> Option<&'static str> {
-        let mut found = keys::ACTIONS
-            .iter()
-            .filter_map(|verb| Some((*verb, keys.entry(verb)?)));
+        let mut found = keys::ACTIONS.iter().filter_map(|verb| Some((*verb, keys.entry(verb)?)));
         let Some((verb, _)) = found.next() else {
             let help = format!("add one of {}", keys::ACTIONS.join(", "));
             self.report(yaml.at, "this step has no action", help);
@@ -88,10 +74,7 @@ impl Builder<'_, '_> {
             self.report(entry.at, message, "make two steps of it");
         }
         for key in keys::STEP.iter().filter(|key| !key.actions.is_empty()) {
-            if let Some(entry) = keys
-                .entry(key.name)
-                .filter(|_| !key.actions.contains(&verb))
-            {
+            if let Some(entry) = keys.entry(key.name).filter(|_| !key.actions.contains(&verb)) {
                 let message = format!("`{}` does not apply to a `{verb}` step", key.name);
                 self.report(
                     entry.at,
@@ -152,9 +135,7 @@ impl Builder<'_, '_> {
     }
 
     fn iteration(&mut self, keys: Keys, id: &str, names: &[Name]) -> Option<Iteration> {
-        let items = self
-            .traced(|this| this.get(keys, "for_each", Self::items))
-            .transpose();
+        let items = self.traced(|this| this.get(keys, "for_each", Self::items)).transpose();
         let concurrency = self.setting(keys, "concurrency", setting::positive);
         let repeat = self.get(keys, "repeat", |this, yaml| this.repeat(yaml, names));
         if repeat.is_some() {
@@ -174,11 +155,7 @@ impl Builder<'_, '_> {
         };
         let help =
             "write a list, or one expression in `${{ }}`; `lines(text)` and `range(n)` give lists";
-        self.report(
-            yaml.at,
-            format!("`for_each` takes a list, and this is {found}"),
-            help,
-        );
+        self.report(yaml.at, format!("`for_each` takes a list, and this is {found}"), help);
         None
     }
 
@@ -194,14 +171,9 @@ impl Builder<'_, '_> {
             },
             |this| {
                 let interval = this.setting(keys, "interval", setting::DURATION);
-                let until = this
-                    .traced(|this| this.get(keys, "until", Self::condition))
-                    .transpose();
-                Some(Repeat {
-                    until: until?,
-                    interval,
-                    max: max?,
-                })
+                let until =
+                    this.traced(|this| this.get(keys, "until", Self::condition)).transpose();
+                Some(Repeat { until: until?, interval, max: max? })
             },
         )
     }
@@ -214,35 +186,22 @@ impl Builder<'_, '_> {
     ) -> Vec<(Slot, Block)> {
         let handlers = Slot::HANDLERS.into_iter().filter_map(|slot| {
             let yaml = &keys.entry(slot.name())?.value;
-            let names = if kind.is_some_and(|kind| !kind.has_per_item(slot)) {
-                &[]
-            } else {
-                names
-            };
-            Some((
-                slot,
-                self.knowing(names, |this| this.block(yaml, slot, false))?,
-            ))
+            let names = if kind.is_some_and(|kind| !kind.has_per_item(slot)) { &[] } else { names };
+            Some((slot, self.knowing(names, |this| this.block(yaml, slot, false))?))
         });
         handlers.collect()
     }
 
     pub(super) fn retry(&mut self, yaml: &Yaml, has_body: bool) -> Option<Retry> {
         if !matches!(yaml.data, Data::Map(_)) {
-            let count = self.knowing(&[Name::Error], |this| this.computed(yaml, setting::count));
-            return Some(Retry {
-                count,
-                ..Retry::default()
-            });
+            let count =
+                self.knowing(&[Name::Error], |this| this.computed("retry", yaml, setting::count));
+            return Some(Retry { count, ..Retry::default() });
         }
         let keys = self.keys(yaml, keys::RETRY)?;
         if let Some(entry) = keys.entry("attempts").filter(|_| keys.has("count")) {
             let help = "`count: 3` and `attempts: 4` say the same; keep one";
-            self.report(
-                entry.at,
-                "`count` and `attempts` cannot both be given",
-                help,
-            );
+            self.report(entry.at, "`count` and `attempts` cannot both be given", help);
         }
         let resume = self.get(keys, "resume", Self::flag).unwrap_or(false);
         if let Some(entry) = keys.entry("resume").filter(|_| resume && !has_body) {
@@ -264,10 +223,7 @@ impl Builder<'_, '_> {
     }
 
     fn undoes(&mut self, yaml: &Yaml) -> Option<Vec<String>> {
-        self.list(yaml, |this, yaml| {
-            this.fixed(yaml)
-                .inspect(|id| this.mention(yaml.at, id, None))
-        })
+        self.list(yaml, |this, yaml| this.fixed(yaml).inspect(|id| this.mention(yaml.at, id, None)))
     }
 
     fn asynchronous(&mut self, yaml: &Yaml) -> Option<Asynchronous> {

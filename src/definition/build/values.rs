@@ -127,11 +127,7 @@ impl Builder<'_, '_> {
         mut read: impl FnMut(&mut Self, &Entry) -> Option<T>,
     ) -> Option<Vec<(String, T)>> {
         let entries = self.entries(yaml)?.iter();
-        Some(
-            entries
-                .filter_map(|entry| Some((entry.key.clone(), read(self, entry)?)))
-                .collect(),
-        )
+        Some(entries.filter_map(|entry| Some((entry.key.clone(), read(self, entry)?))).collect())
     }
 
     pub(super) fn scalar<'y>(&mut self, yaml: &'y Yaml) -> Option<&'y str> {
@@ -143,11 +139,7 @@ impl Builder<'_, '_> {
     pub(super) fn fixed(&mut self, yaml: &Yaml) -> Option<String> {
         let text = self.scalar(yaml)?;
         if text.contains("${{") {
-            self.report(
-                yaml.at,
-                "this key takes no expression",
-                "write the value itself",
-            );
+            self.report(yaml.at, "this key takes no expression", "write the value itself");
             return None;
         }
         Some(text.into())
@@ -159,11 +151,7 @@ impl Builder<'_, '_> {
 
     /// An id, or the name of an input or a signal.
     pub(super) fn check_name(&mut self, at: usize, name: &str) {
-        if name.is_empty()
-            || !name
-                .chars()
-                .all(|c| c.is_alphanumeric() || "_-".contains(c))
-        {
+        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) {
             self.report(
                 at,
                 format!("`{name}` is not a valid name"),
@@ -199,25 +187,28 @@ impl Builder<'_, '_> {
     pub(super) fn setting<T>(
         &mut self,
         keys: Keys,
-        name: &str,
+        name: &'static str,
         parse: Parser<T>,
     ) -> Option<Setting<T>> {
-        self.get(keys, name, |this, yaml| this.computed(yaml, parse))
+        self.get(keys, name, |this, yaml| this.computed(name, yaml, parse))
     }
 
-    pub(super) fn computed<T>(&mut self, yaml: &Yaml, parse: Parser<T>) -> Option<Setting<T>> {
+    pub(super) fn computed<T>(
+        &mut self,
+        key: &'static str,
+        yaml: &Yaml,
+        parse: Parser<T>,
+    ) -> Option<Setting<T>> {
         let template = self.template(yaml)?;
         match template.literal() {
             Some(_) => self.parsed(yaml, parse).map(Setting::Fixed),
-            None => Some(Setting::Computed(template, parse)),
+            None => Some(Setting::Computed { key, template: template.into(), parse }),
         }
     }
 
     pub(super) fn pieces<'y>(&mut self, yaml: &'y Yaml) -> Option<Vec<Piece<&'y str>>> {
         let pieces = Template::split(self.scalar(yaml)?);
-        pieces
-            .map_err(|mistake| self.mistakes.push((yaml.at, mistake)))
-            .ok()
+        pieces.map_err(|mistake| self.mistakes.push((yaml.at, mistake))).ok()
     }
 
     pub(super) fn template(&mut self, yaml: &Yaml) -> Option<Template> {

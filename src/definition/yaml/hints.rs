@@ -6,11 +6,7 @@ use crate::record::limits;
 
 pub fn tag(tag: &str) -> Mistake {
     let message = format!("YAML reads `{tag}` as a tag, and process files have none");
-    Mistake::new(
-        message,
-        "quote the whole value, as in `run: '! grep x file'`",
-    )
-    .near(tag)
+    Mistake::new(message, "quote the whole value, as in `run: '! grep x file'`").near(tag)
 }
 
 pub fn second_document() -> Mistake {
@@ -22,23 +18,14 @@ pub fn second_document() -> Mistake {
 
 /// The parser acts on a standard tag such as `!!str` without showing it, so look for it in the text.
 pub fn tag_before(source: &str, at: usize) -> Option<(usize, Mistake)> {
-    let before = source
-        .get(..at)?
-        .trim_end_matches(['\'', '"'])
-        .strip_suffix(' ')?;
+    let before = source.get(..at)?.trim_end_matches(['\'', '"']).strip_suffix(' ')?;
     let word = before.rsplit([' ', '\n', '[', '{', ',']).next()?;
-    word.starts_with("!!")
-        .then(|| (before.len() - word.len(), tag(word)))
+    word.starts_with("!!").then(|| (before.len() - word.len(), tag(word)))
 }
 
 pub fn tag_after_key(source: &str, entry: &Entry) -> Option<(usize, Mistake)> {
-    let after = source
-        .get(entry.at..)?
-        .strip_prefix(&entry.key)?
-        .strip_prefix(": ")?;
-    let word = after
-        .starts_with("!!")
-        .then(|| after.split_whitespace().next())??;
+    let after = source.get(entry.at..)?.strip_prefix(&entry.key)?.strip_prefix(": ")?;
+    let word = after.starts_with("!!").then(|| after.split_whitespace().next())??;
     Some((entry.at, tag(word)))
 }
 
@@ -82,10 +69,7 @@ pub fn explain(source: &str, error: &serde_yaml::Error) -> (usize, Mistake) {
     // The parser names the construct that it was in, whose start is often the real mistake.
     let what = match said.split_once(", while ") {
         Some((_, within)) if within.contains(" at line ") => format!("{what}, while {within}"),
-        _ => what
-            .rsplit_once(": invalid type")
-            .map_or(what, |_| "a key is not plain text")
-            .into(),
+        _ => what.rsplit_once(": invalid type").map_or(what, |_| "a key is not plain text").into(),
     };
     (at, Mistake::new(format!("invalid YAML: {what}"), help))
 }

@@ -82,9 +82,7 @@ impl Yaml {
                 .unwrap_or_else(|| text.as_str().into()),
             Data::List(items) => items.iter().map(Self::value).collect(),
             Data::Map(entries) => {
-                let fields = entries
-                    .iter()
-                    .map(|entry| (entry.key.clone(), entry.value.value()));
+                let fields = entries.iter().map(|entry| (entry.key.clone(), entry.value.value()));
                 Value::Object(fields.collect())
             }
         }
@@ -94,9 +92,7 @@ impl Yaml {
     fn settle(&mut self, source: &str, mistakes: &mut Mistakes) {
         match &mut self.data {
             Data::Text(_) | Data::Plain(_) => mistakes.extend(hints::tag_before(source, self.at)),
-            Data::List(items) => items
-                .iter_mut()
-                .for_each(|item| item.settle(source, mistakes)),
+            Data::List(items) => items.iter_mut().for_each(|item| item.settle(source, mistakes)),
             Data::Map(entries) => {
                 let (mut seen, mut merged) = (HashSet::new(), Vec::new());
                 entries.retain_mut(|entry| {
@@ -124,9 +120,7 @@ impl Yaml {
     fn give_entries(&mut self, merged: &mut Vec<Entry>, mistakes: &mut Mistakes) {
         match &mut self.data {
             Data::Map(entries) => merged.append(entries),
-            Data::List(maps) => maps
-                .iter_mut()
-                .for_each(|map| map.give_entries(merged, mistakes)),
+            Data::List(maps) => maps.iter_mut().for_each(|map| map.give_entries(merged, mistakes)),
             _ => {
                 let mistake = Mistake::new("only maps can be merged", "write `<<: *anchor`");
                 mistakes.push((self.at, mistake));

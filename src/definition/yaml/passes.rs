@@ -53,14 +53,7 @@ struct Survey<'s> {
 
 impl<'s> Survey<'s> {
     fn new(source: &'s str) -> Self {
-        Self {
-            source,
-            at: 0,
-            nodes: 0,
-            bytes: 0,
-            has_plain: false,
-            tags: Vec::new(),
-        }
+        Self { source, at: 0, nodes: 0, bytes: 0, has_plain: false, tags: Vec::new() }
     }
 
     /// The one document that is not empty, and its position among all.

@@ -11,10 +11,7 @@ impl Plan {
         for key in &self.heeded {
             journal.update(key, |node| node.heeded = true);
         }
-        for (key, stale) in self
-            .stale
-            .iter()
-            .filter(|(key, _)| journal.nodes().get(key).is_some())
+        for (key, stale) in self.stale.iter().filter(|(key, _)| journal.nodes().get(key).is_some())
         {
             journal.update(key, |node| {
                 let own = node.stale.get_or_insert_default();
@@ -33,10 +30,8 @@ impl Plan {
                 Move::Handlers { before_finally } => go_on_handling(journal, key, *before_finally),
                 Move::Redo(super::Why::Dependant) if key.index().is_some() => {
                     journal.remove_within(key);
-                    let (rounds, index) = (
-                        Key::from(key.ancestors().next().unwrap_or_default()),
-                        key.index(),
-                    );
+                    let (rounds, index) =
+                        (Key::from(key.ancestors().next().unwrap_or_default()), key.index());
                     journal.update(&rounds, |node| {
                         node.total = node.total.min(index.unwrap_or_default() as u32);
                         (node.spent, node.wake) = (node.total.saturating_sub(1), None);
@@ -56,10 +51,7 @@ impl Plan {
             journal.close(open, Status::Skipped, None);
             journal.set_payload(
                 key,
-                Payload {
-                    outputs: request.outputs.clone(),
-                    ..Payload::default()
-                },
+                Payload { outputs: request.outputs.clone(), ..Payload::default() },
             );
         }
     }
@@ -70,30 +62,18 @@ fn reopen(journal: &Journal, key: &Key, ends_wait: bool, request: &Request) {
     if before.status == Status::Waiting && before.ending.is_none() && !ends_wait {
         return;
     }
-    Slot::HANDLERS
-        .into_iter()
-        .for_each(|slot| journal.remove_within(&key.slot(slot)));
-    let has_timed_out = before
-        .error
-        .as_ref()
-        .is_some_and(|error| error.kind == FailureKind::Timeout);
+    Slot::HANDLERS.into_iter().for_each(|slot| journal.remove_within(&key.slot(slot)));
+    let has_timed_out =
+        before.error.as_ref().is_some_and(|error| error.kind == FailureKind::Timeout);
     let renews_count = before.ending.is_some() || has_timed_out;
     // A `repeat` counts its `max` from its first unfinished round.
-    let is_last_finished = journal
-        .nodes()
-        .status(&key.item(before.total.saturating_sub(1) as usize))
-        .is_finished();
+    let is_last_finished =
+        journal.nodes().status(&key.item(before.total.saturating_sub(1) as usize)).is_finished();
     let is_redone = request.from.iter().any(|from| key.holds(from));
-    let spent = before
-        .total
-        .saturating_sub(u32::from(!is_last_finished || is_redone));
+    let spent = before.total.saturating_sub(u32::from(!is_last_finished || is_redone));
     journal.update(key, |node: &mut Node| {
         if renews_count {
-            node.spent = if node.kind == NodeKind::Repeat {
-                spent
-            } else {
-                0
-            };
+            node.spent = if node.kind == NodeKind::Repeat { spent } else { 0 };
         }
         if ends_wait && node.kind.has_body() {
             (node.retry_at, node.carries_on) = (None, true);
@@ -120,14 +100,12 @@ fn go_on_handling(journal: &Journal, key: &Key, before_finally: bool) {
     }
     journal.update(key, |node| {
         node.ending = match node.ending.take() {
-            Some(Ending::Recovered(error)) if before_finally => Some(Ending::Catching {
-                error,
-                then: OnFailure::Fail,
-            }),
-            Some(Ending::Discarded(error)) if before_finally => Some(Ending::Catching {
-                error,
-                then: OnFailure::Continue,
-            }),
+            Some(Ending::Recovered(error)) if before_finally => {
+                Some(Ending::Catching { error, then: OnFailure::Fail })
+            }
+            Some(Ending::Discarded(error)) if before_finally => {
+                Some(Ending::Catching { error, then: OnFailure::Continue })
+            }
             Some(Ending::CancelHandled(error)) if before_finally => {
                 Some(Ending::ChildCancelled(error))
             }

@@ -25,25 +25,18 @@ impl Changed {
         if old.map(|print| print.digest) != new.map(|print| print.digest) {
             return Some(edited.into());
         }
-        new?.reads
-            .iter()
-            .find_map(|read| match (read.name, read.field(0)) {
-                (Name::Inputs, Some(name)) => self.inputs.get(name).cloned(),
-                (Name::Inputs, None) => self.inputs.values().next().cloned(),
-                (Name::Env, _) => self.surroundings.clone(),
-                _ => None,
-            })
+        new?.reads.iter().find_map(|read| match (read.name, read.field(0)) {
+            (Name::Inputs, Some(name)) => self.inputs.get(name).cloned(),
+            (Name::Inputs, None) => self.inputs.values().next().cloned(),
+            (Name::Env, _) => self.surroundings.clone(),
+            _ => None,
+        })
     }
 
     fn within(&self, old: &Print, new: &Print, edited: &str) -> Self {
-        let surroundings = self
-            .surroundings
-            .clone()
-            .or_else(|| self.cause(Some(old), Some(new), edited));
-        Self {
-            surroundings,
-            inputs: self.inputs.clone(),
-        }
+        let surroundings =
+            self.surroundings.clone().or_else(|| self.cause(Some(old), Some(new), edited));
+        Self { surroundings, inputs: self.inputs.clone() }
     }
 }
 
@@ -60,16 +53,9 @@ type Both<'a, T> = (&'a T, &'a T);
 impl Plan {
     /// Adds what follows from the edits since `old`, and from the new values of these inputs.
     pub fn review(&mut self, facts: &Facts, old: &Definition, inputs: &[String]) {
-        let said = |name: &String| {
-            (
-                name.clone(),
-                format!("the new value of input `{name}` reaches it"),
-            )
-        };
-        let changed = Changed {
-            inputs: inputs.iter().map(said).collect(),
-            surroundings: None,
-        };
+        let said =
+            |name: &String| (name.clone(), format!("the new value of input `{name}` reaches it"));
+        let changed = Changed { inputs: inputs.iter().map(said).collect(), surroundings: None };
         Review { facts, plan: self }.instance(
             &Key::root(),
             (&old.root, &facts.definition.root),
@@ -81,21 +67,13 @@ impl Plan {
 impl Review<'_> {
     fn refuse(&mut self, step: &Key, by: Option<String>) {
         // An instance goes by the path of its call.
-        let step = step
-            .ancestors()
-            .next()
-            .filter(|_| step.is_instance())
-            .map_or(step.clone(), Key::from);
-        self.plan
-            .refusals
-            .extend(by.map(|by| Refusal::Changed { step, by }));
+        let step =
+            step.ancestors().next().filter(|_| step.is_instance()).map_or(step.clone(), Key::from);
+        self.plan.refusals.extend(by.map(|by| Refusal::Changed { step, by }));
     }
 
     fn has_finished_work(&self, key: &Key) -> bool {
-        self.facts
-            .nodes
-            .within(key)
-            .any(|(_, node)| node.status.is_finished())
+        self.facts.nodes.within(key).any(|(_, node)| node.status.is_finished())
     }
 
     fn instance(&mut self, key: &Key, (old, new): Both<Process>, changed: &Changed) {
@@ -133,17 +111,9 @@ impl Review<'_> {
         is_complete: bool,
         changed: &Changed,
     ) {
-        let mut olds: IndexMap<_, _> = old
-            .steps
-            .iter()
-            .enumerate()
-            .map(|(position, step)| (&step.id, position))
-            .collect();
-        let was_at: Vec<_> = new
-            .steps
-            .iter()
-            .map(|step| olds.swap_remove(&step.id))
-            .collect();
+        let mut olds: IndexMap<_, _> =
+            old.steps.iter().enumerate().map(|(position, step)| (&step.id, position)).collect();
+        let was_at: Vec<_> = new.steps.iter().map(|step| olds.swap_remove(&step.id)).collect();
         let key = |position: usize| prefix.step(&new.steps[position].id);
         // By position: a step that has not finished, and that this one is the first to wait for.
         let mut newly_behind = vec![None; new.steps.len()];
@@ -165,10 +135,9 @@ impl Review<'_> {
                 && !self.plan.discards(&own)
                 && told.insert(need)
             {
-                self.plan.refusals.push(Refusal::NewBefore {
-                    step: key(need),
-                    finished: own.clone(),
-                });
+                self.plan
+                    .refusals
+                    .push(Refusal::NewBefore { step: key(need), finished: own.clone() });
             }
             match was_at[position] {
                 Some(before) => {
@@ -182,10 +151,7 @@ impl Review<'_> {
                         .around(&own)
                         .next()
                         .map_or(Key::root(), |(outer, _)| outer.clone());
-                    self.plan.refusals.push(Refusal::NewInside {
-                        step: own,
-                        finished,
-                    });
+                    self.plan.refusals.push(Refusal::NewInside { step: own, finished });
                 }
                 None => {}
             }
@@ -205,9 +171,7 @@ impl Review<'_> {
         for (id, before) in olds {
             let gone = prefix.step(id);
             if self.has_finished_work(&gone)
-                && !redone
-                    .iter()
-                    .any(|redone| old.order.precedes(*redone, before))
+                && !redone.iter().any(|redone| old.order.precedes(*redone, before))
             {
                 self.plan.refusals.push(Refusal::Removed(gone.clone()));
             }
@@ -227,11 +191,8 @@ impl Review<'_> {
             _ if matches!(node.ending, Some(Ending::Skipped)) => return,
             _ => {}
         }
-        let condition = |step: &Step| {
-            step.condition
-                .as_ref()
-                .map(|condition| condition.print.clone())
-        };
+        let condition =
+            |step: &Step| step.condition.as_ref().map(|condition| condition.print.clone());
         let condition = changed.cause(
             condition(old).as_ref(),
             condition(new).as_ref(),
@@ -245,10 +206,8 @@ impl Review<'_> {
         } else if !is_open
             && (node.status == Status::Skipped || condition.is_some() || iteration.is_some())
         {
-            return self.refuse(
-                key,
-                condition.or(iteration.filter(|_| node.status != Status::Skipped)),
-            );
+            return self
+                .refuse(key, condition.or(iteration.filter(|_| node.status != Status::Skipped)));
         }
         if !node.kind.is_loop() {
             return self.unit(key, node, (old, new), changed);
@@ -256,11 +215,8 @@ impl Review<'_> {
         let refusals = self.plan.refusals.len();
         for item in (0..node.total as usize).map(|index| key.item(index)) {
             // The finished items of a loop that goes on stand, whatever has changed.
-            let matters = self
-                .plan
-                .moves
-                .get(&item)
-                .map_or(!is_open, |own| !matches!(own, Move::Redo(_)));
+            let matters =
+                self.plan.moves.get(&item).map_or(!is_open, |own| !matches!(own, Move::Redo(_)));
             if let Some(node) = self.facts.nodes.get(&item).filter(|_| matters) {
                 self.unit(&item, node, (old, new), changed);
             }
@@ -287,10 +243,7 @@ impl Review<'_> {
             "an edit changes its `env` or `working_dir`",
         );
         let own = changed.cause(Some(&old.print), Some(&new.print), EDITED);
-        let own = own.or(changed
-            .surroundings
-            .clone()
-            .filter(|_| node.kind == NodeKind::Program));
+        let own = own.or(changed.surroundings.clone().filter(|_| node.kind == NodeKind::Program));
         let is_open = self.plan.is_reopened(key.as_str());
         if matches!(node.ending, Some(Ending::Skipped)) {
             return;
@@ -309,26 +262,15 @@ impl Review<'_> {
                 let is_complete = !is_open && matches!(node.ending, Some(Ending::Succeeded));
                 self.block(&key.body(), (old, new), is_complete, &changed);
             }
-            (
-                Action::Call {
-                    child: old,
-                    with: old_with,
-                },
-                Action::Call { child: new, with },
-            ) => {
-                let mut inner = Changed {
-                    inputs: IndexMap::new(),
-                    ..changed.clone()
-                };
+            (Action::Call { child: old, with: old_with }, Action::Call { child: new, with }) => {
+                let mut inner = Changed { inputs: IndexMap::new(), ..changed.clone() };
                 for name in new.inputs.keys() {
                     let edited =
                         format!("an edit to the input `{name}` of {} reaches it", new.file);
                     // A default may read `env`, but not the caller's inputs.
                     let cause =
                         changed.cause(given(old, old_with, name), given(new, with, name), &edited);
-                    inner
-                        .inputs
-                        .extend(cause.map(|cause| (name.clone(), cause)));
+                    inner.inputs.extend(cause.map(|cause| (name.clone(), cause)));
                 }
                 if is_open && !inner.inputs.is_empty() {
                     self.plan.stale.entry(key.body()).or_default().inputs =
@@ -365,55 +307,38 @@ fn given<'a>(
     with: &'a IndexMap<String, Traced<Dynamic>>,
     name: &str,
 ) -> Option<&'a Print> {
-    let given = with
-        .get(name)
-        .or_else(|| child.inputs.get(name)?.default.as_ref());
+    let given = with.get(name).or_else(|| child.inputs.get(name)?.default.as_ref());
     given.map(|given| &given.print)
 }
 
 /// A line for each file that is not as it was stored.
 pub fn changes(old: &Definition, new: &Definition) -> Vec<String> {
-    let differing = new
-        .bundle
-        .files
-        .iter()
-        .filter(|(name, text)| old.bundle.files.get(*name) != Some(text));
+    let differing =
+        new.bundle.files.iter().filter(|(name, text)| old.bundle.files.get(*name) != Some(text));
     let describe = |(name, _): (&String, _)| {
         let (Some(old), Some(new)) = (old.file(name), new.file(name)) else {
             return format!("{name} is new to this run");
         };
         let digests = |step: &Step| {
             let condition = step.condition.as_ref().map(|condition| &condition.print);
-            [
-                Some(&step.print),
-                Some(&step.surroundings.print),
-                condition,
-                iteration_print(step),
-            ]
-            .map(|print| print.map(|print| print.digest))
+            [Some(&step.print), Some(&step.surroundings.print), condition, iteration_print(step)]
+                .map(|print| print.map(|print| print.digest))
         };
         let ids = |process: &Process, wanted: &dyn Fn(&Step) -> bool| -> Vec<_> {
-            process
-                .all_steps()
-                .filter(|step| wanted(step))
-                .map(|step| step.id.clone())
-                .collect()
+            process.all_steps().filter(|step| wanted(step)).map(|step| step.id.clone()).collect()
         };
         let parts = [
             (
                 "edited",
                 ids(new, &|step| {
-                    old.step(&step.id)
-                        .is_some_and(|old| digests(old) != digests(step))
+                    old.step(&step.id).is_some_and(|old| digests(old) != digests(step))
                 }),
             ),
             ("added", ids(new, &|step| old.step(&step.id).is_none())),
             ("removed", ids(old, &|step| new.step(&step.id).is_none())),
         ];
         let parts = parts.iter().filter(|(_, ids)| !ids.is_empty());
-        let parts: Vec<_> = parts
-            .map(|(verb, ids)| format!("{verb} {}", listed(ids, 8)))
-            .collect();
+        let parts: Vec<_> = parts.map(|(verb, ids)| format!("{verb} {}", listed(ids, 8))).collect();
         format!(
             "{name} has changed{}{}",
             if parts.is_empty() { "" } else { ": " },

@@ -47,13 +47,7 @@ struct Listing<'a> {
 
 impl Plan {
     pub fn lines(&self, facts: &Facts, request: &Request, in_full: bool) -> Vec<Line> {
-        let mut listing = Listing {
-            plan: self,
-            facts,
-            request,
-            in_full,
-            lines: Vec::new(),
-        };
+        let mut listing = Listing { plan: self, facts, request, in_full, lines: Vec::new() };
         listing.instance(&Key::root(), &facts.definition.root);
         listing.lines
     }
@@ -73,11 +67,7 @@ impl Listing<'_> {
     /// `is_point` says that it is where the work goes on, and not something around or after that.
     fn push(&mut self, key: &Key, action: Intent, reason: impl Into<String>, is_point: bool) {
         if self.in_full || is_point {
-            self.lines.push(Line {
-                path: key.path(),
-                action,
-                reason: reason.into(),
-            });
+            self.lines.push(Line { path: key.path(), action, reason: reason.into() });
         }
     }
 
@@ -85,11 +75,7 @@ impl Listing<'_> {
         let is_new = self.facts.nodes.get(key).is_none() || self.plan.discards(key);
         match self.plan.moves.get(key) {
             None if !is_new
-                && self
-                    .facts
-                    .nodes
-                    .get(key)
-                    .is_some_and(|node| node.cancelled.is_some()) => {}
+                && self.facts.nodes.get(key).is_some_and(|node| node.cancelled.is_some()) => {}
             own => {
                 self.block(key, &process.steps, is_new);
                 if let (Some(Move::Handlers { .. }), Some(finally)) = (own, &process.finally) {
@@ -107,12 +93,7 @@ impl Listing<'_> {
 
     fn node(&mut self, key: &Key, step: &Step, kind: NodeKind, is_new: bool) {
         if self.request.skip.contains(key) {
-            return self.push(
-                key,
-                Intent::Skip,
-                "--skip says that it was done by hand",
-                false,
-            );
+            return self.push(key, Intent::Skip, "--skip says that it was done by hand", false);
         }
         let node = self.facts.nodes.get(key).filter(|_| !is_new);
         let decides = if step.condition.is_some() && kind == step.kind() {
@@ -125,14 +106,7 @@ impl Listing<'_> {
             self.push(
                 key,
                 Intent::Run,
-                format!(
-                    "{}{decides}",
-                    if has_run {
-                        "it starts anew"
-                    } else {
-                        "it has not run"
-                    }
-                ),
+                format!("{}{decides}", if has_run { "it starts anew" } else { "it has not run" }),
                 false,
             );
             return self.inside(key, step, kind, None);
@@ -140,12 +114,7 @@ impl Listing<'_> {
         match self.plan.moves.get(key) {
             None | Some(Move::Remove) => self.push(key, Intent::Keep, node.status.name(), false),
             Some(Move::Redo(why)) => {
-                self.push(
-                    key,
-                    Intent::Run,
-                    format!("{why}{decides}"),
-                    *why == Why::From,
-                );
+                self.push(key, Intent::Run, format!("{why}{decides}"), *why == Why::From);
                 self.inside(key, step, kind, None);
             }
             Some(Move::Handlers { before_finally }) => {
@@ -191,12 +160,7 @@ impl Listing<'_> {
                     format!("{reason}{note}"),
                     kind.is_leaf() || starts_over,
                 );
-                self.inside(
-                    key,
-                    step,
-                    kind,
-                    Some(node.total as usize).filter(|_| !starts_over),
-                );
+                self.inside(key, step, kind, Some(node.total as usize).filter(|_| !starts_over));
                 if !self.in_full && self.lines.len() == listed {
                     self.push(key, Intent::Run, reason, true);
                 }
@@ -209,10 +173,7 @@ impl Listing<'_> {
         if stored.is_none() && !self.in_full {
             return;
         }
-        match (
-            &step.action,
-            step.iteration.as_deref().filter(|_| kind.is_loop()),
-        ) {
+        match (&step.action, step.iteration.as_deref().filter(|_| kind.is_loop())) {
             (_, Some(iteration)) => {
                 let written = match iteration {
                     Iteration::Each { items, .. } => match &items.value {

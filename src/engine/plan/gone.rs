@@ -29,13 +29,11 @@ pub fn undone(facts: &Facts, request: &Request, within: &Key, plan: &mut Plan) -
             .filter_map(|id| at.key_beside(id))
         {
             // Clean-up inside a block that has finished is part of that block's finished work.
-            let shared = facts
-                .nodes
-                .around(key)
-                .map(|(outer, _)| outer)
-                .find(|outer| outer.holds(&target));
+            let shared =
+                facts.nodes.around(key).map(|(outer, _)| outer).find(|outer| outer.holds(&target));
             let goes_on = shared.is_some_and(|shared| {
-                plan.is_reopened(shared.as_str()) || shared == within && *shared != target
+                plan.is_reopened(shared.as_str())
+                    || request.purpose == Purpose::Resume && shared == within && *shared != target
             });
             let is_redone = plan.discards(&target);
             if (goes_on || is_redone) && facts.nodes.status(&target) != Status::Discarded {
@@ -54,10 +52,8 @@ pub fn secrets(facts: &Facts, within: &Key, plan: &Plan) -> Vec<(Key, Why)> {
     }
     let goes_on = |key: &Key| plan.moves.contains_key(key) || key == within && *key != Key::root();
     let mut needed = Vec::new();
-    for (key, node) in facts
-        .nodes
-        .within(within)
-        .filter(|(key, node)| node.has_payload && !plan.discards(key))
+    for (key, node) in
+        facts.nodes.within(within).filter(|(key, node)| node.has_payload && !plan.discards(key))
     {
         // What a kept step gave may be read, and so may each item of a kept loop.
         let mut around = facts
@@ -67,12 +63,7 @@ pub fn secrets(facts: &Facts, within: &Key, plan: &Plan) -> Vec<(Key, Why)> {
         let is_in_reach = goes_on(key) || around.next().is_some_and(|(outer, _)| goes_on(outer));
         let is_read_from_afar = || {
             let at = facts.definition.root.locate(key.as_str()).ok()?;
-            let mut items = at
-                .trail
-                .iter()
-                .rev()
-                .skip(1)
-                .filter(|(_, key)| key.index().is_some());
+            let mut items = at.trail.iter().rev().skip(1).filter(|(_, key)| key.index().is_some());
             Some(
                 at.process.read_from_outside.contains(&at.step()?.id)
                     && goes_on(&at.instance)

@@ -98,11 +98,8 @@ pub struct Plan {
 impl Plan {
     /// Plans for the whole run, or for the body of the call or block at `within`.
     pub fn new(facts: &Facts, request: &Request, within: &Key) -> Self {
-        let mut targets: BTreeMap<_, _> = request
-            .from
-            .iter()
-            .map(|key| (key.clone(), Why::From))
-            .collect();
+        let mut targets: BTreeMap<_, _> =
+            request.from.iter().map(|key| (key.clone(), Why::From)).collect();
         // Doing a step again reopens what is around it, which may show that more is gone.
         loop {
             let (mut plan, mut found) = reopen::plan(facts, request, within, &targets);
@@ -128,15 +125,11 @@ impl Plan {
             .ancestors()
             .filter_map(|outer| Some((&key.as_str()[outer.len()..], self.moves.get(outer)?)));
         let own = self.moves.get(key).map(|own| ("", own));
-        own.into_iter()
-            .chain(around)
-            .any(|(rest, outer)| match outer {
-                Move::Redo(_) | Move::Remove => true,
-                Move::Reopen { .. } => rest.starts_with("/@"),
-                Move::Handlers { before_finally } => {
-                    *before_finally && rest.starts_with("/@finally/")
-                }
-            })
+        own.into_iter().chain(around).any(|(rest, outer)| match outer {
+            Move::Redo(_) | Move::Remove => true,
+            Move::Reopen { .. } => rest.starts_with("/@"),
+            Move::Handlers { before_finally } => *before_finally && rest.starts_with("/@finally/"),
+        })
     }
 }
 

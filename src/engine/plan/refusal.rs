@@ -53,10 +53,9 @@ impl std::fmt::Display for Refusal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let step = self.step().path();
         match self {
-            Self::Unrestartable(_) => write!(
-                f,
-                "{step} has started, and is not safe to repeat (`restartable: false`)"
-            ),
+            Self::Unrestartable(_) => {
+                write!(f, "{step} has started, and is not safe to repeat (`restartable: false`)")
+            }
             Self::MaybeUndone { .. } => write!(
                 f,
                 "{step} has run and has no `undoes`, so it may have undone finished steps"
@@ -65,23 +64,18 @@ impl std::fmt::Display for Refusal {
                 write!(f, "the process has finished, and {by}")
             }
             Self::Changed { by, .. } => write!(f, "{step} has finished, and {by}"),
-            Self::Removed(_) => write!(
-                f,
-                "{step} has finished work, and the file no longer has that step"
-            ),
+            Self::Removed(_) => {
+                write!(f, "{step} has finished work, and the file no longer has that step")
+            }
             Self::NewInside { finished, .. } if *finished == Key::root() => {
                 write!(f, "{step} is new, and the process's steps have finished")
             }
-            Self::NewInside { finished, .. } => write!(
-                f,
-                "{step} is new, and stands in {}, which has finished",
-                finished.path()
-            ),
-            Self::NewBefore { finished, .. } => write!(
-                f,
-                "{step} is new, and comes before {}, which has finished",
-                finished.path()
-            ),
+            Self::NewInside { finished, .. } => {
+                write!(f, "{step} is new, and stands in {}, which has finished", finished.path())
+            }
+            Self::NewBefore { finished, .. } => {
+                write!(f, "{step} is new, and comes before {}, which has finished", finished.path())
+            }
         }
     }
 }
@@ -90,14 +84,8 @@ impl Plan {
     /// What must follow `flowrun restart RUN` for the failed steps to be tried again.
     pub fn flags_to_retry(&self) -> Vec<String> {
         let redone = self.refusals.iter().flat_map(Refusal::redo);
-        let mut flags: Vec<_> = redone
-            .flat_map(|key| ["--from".into(), key.path()])
-            .collect();
-        if self
-            .refusals
-            .iter()
-            .any(|refusal| refusal.redo().is_empty())
-        {
+        let mut flags: Vec<_> = redone.flat_map(|key| ["--from".into(), key.path()]).collect();
+        if self.refusals.iter().any(|refusal| refusal.redo().is_empty()) {
             flags.push("--force".into());
         }
         flags

@@ -28,11 +28,7 @@ pub fn plan(
         facts,
         request,
         targets,
-        entered: targets
-            .keys()
-            .chain(&request.skip)
-            .flat_map(Key::ancestors)
-            .collect(),
+        entered: targets.keys().chain(&request.skip).flat_map(Key::ancestors).collect(),
         has_unrestartable: facts.definition.steps().any(|step| !step.restartable),
         plan: Plan::default(),
         found: Vec::new(),
@@ -55,9 +51,7 @@ impl Pass<'_> {
         for position in block.order.sorted() {
             let step = &block.steps[position];
             let key = prefix.step(&step.id);
-            let is_behind = block.order.needs[position]
-                .iter()
-                .any(|need| is_redone[*need]);
+            let is_behind = block.order.needs[position].iter().any(|need| is_redone[*need]);
             is_redone[position] = is_behind || self.request.from.iter().any(|from| key.holds(from));
             if is_behind {
                 self.redo(key, Why::Dependant);
@@ -69,20 +63,12 @@ impl Pass<'_> {
 
     /// A step, or one of its items or rounds.
     fn node(&mut self, key: Key, step: &Step, kind: NodeKind) {
-        let Some(node) = self
-            .facts
-            .nodes
-            .get(&key)
-            .filter(|_| !self.request.skip.contains(&key))
+        let Some(node) = self.facts.nodes.get(&key).filter(|_| !self.request.skip.contains(&key))
         else {
             return;
         };
         let is_replaced = node.kind != kind && !node.status.is_finished();
-        let why = self
-            .targets
-            .get(&key)
-            .cloned()
-            .or(is_replaced.then_some(Why::Replaced));
+        let why = self.targets.get(&key).cloned().or(is_replaced.then_some(Why::Replaced));
         if let Some(why) = why.or_else(|| self.why_again(&key, step, node)) {
             return self.redo(key, why);
         }
@@ -98,9 +84,7 @@ impl Pass<'_> {
                 if is_repeated && !step.restartable && !kind.is_loop() {
                     self.plan.refusals.push(Refusal::Unrestartable(key.clone()));
                 }
-                self.plan
-                    .moves
-                    .insert(key.clone(), Move::Reopen { ends_wait });
+                self.plan.moves.insert(key.clone(), Move::Reopen { ends_wait });
                 let starts_over = node.retry_at.is_some()
                     && !ends_wait
                     && !step.retry.as_ref().is_some_and(|retry| retry.resume);
@@ -110,12 +94,7 @@ impl Pass<'_> {
                     _ => self.body(&key, step),
                 }
                 let has_body = step.action.kind().has_body() && !starts_over;
-                self.drop_handlers(
-                    &key,
-                    has_body,
-                    |slot| step.block(slot),
-                    || vec![key.clone()],
-                );
+                self.drop_handlers(&key, has_body, |slot| step.block(slot), || vec![key.clone()]);
             }
             Some(Move::Handlers { before_finally }) => {
                 self.go_on_handling(&key, before_finally, |slot| step.block(slot))
@@ -132,9 +111,8 @@ impl Pass<'_> {
         if is_settled && !self.is_entered(key) {
             return None;
         }
-        let is_catch_entered = [Slot::Catch, Slot::OnCancel]
-            .iter()
-            .any(|slot| self.is_entered(&key.slot(*slot)));
+        let is_catch_entered =
+            [Slot::Catch, Slot::OnCancel].iter().any(|slot| self.is_entered(&key.slot(*slot)));
         Some(match &node.ending {
             _ if is_entered_within => Move::Reopen {
                 ends_wait: !self.request.from.is_empty() || !self.request.skip.is_empty(),
@@ -142,12 +120,10 @@ impl Pass<'_> {
             None => Move::Reopen { ends_wait: false },
             // Skipping a handler's step does not make the failure stand.
             Some(Ending::Failed(_)) if reopens_failed => Move::Reopen { ends_wait: false },
-            Some(Ending::Catching { .. } | Ending::ChildCancelled(_)) => Move::Handlers {
-                before_finally: true,
-            },
-            Some(_) => Move::Handlers {
-                before_finally: is_catch_entered,
-            },
+            Some(Ending::Catching { .. } | Ending::ChildCancelled(_)) => {
+                Move::Handlers { before_finally: true }
+            }
+            Some(_) => Move::Handlers { before_finally: is_catch_entered },
         })
     }
 
@@ -161,12 +137,7 @@ impl Pass<'_> {
 
     fn instance(&mut self, key: &Key, process: &Process) {
         // A cancelled one is only ever walked to finish its clean-up.
-        let Some(node) = self
-            .facts
-            .nodes
-            .get(key)
-            .filter(|node| node.cancelled.is_none())
-        else {
+        let Some(node) = self.facts.nodes.get(key).filter(|node| node.cancelled.is_none()) else {
             return;
         };
         let is_entered_within = self.is_entered(key) && {
@@ -226,15 +197,11 @@ impl Pass<'_> {
 
     fn find_items_to_redo(&mut self, key: &Key, step: &Step, node: &Node) {
         let may_be_redone = step.rerun_on_restart || step.secret || !step.creates.is_empty();
-        for item in (0..node.total as usize)
-            .take_while(|_| may_be_redone)
-            .map(|index| key.item(index))
+        for item in
+            (0..node.total as usize).take_while(|_| may_be_redone).map(|index| key.item(index))
         {
-            let why = self
-                .facts
-                .nodes
-                .get(&item)
-                .and_then(|node| self.why_again(&item, step, node));
+            let why =
+                self.facts.nodes.get(&item).and_then(|node| self.why_again(&item, step, node));
             self.found.extend(why.map(|why| (item, why)));
         }
     }
@@ -277,11 +244,8 @@ impl Pass<'_> {
         }
         let mut paths = (self.facts.payload)(key).creates.clone();
         paths.retain(|path| secret::references(path).next().is_none());
-        let written: Option<Vec<_>> = step
-            .creates
-            .iter()
-            .map(|path| path.literal().map(String::from))
-            .collect();
+        let written: Option<Vec<_>> =
+            step.creates.iter().map(|path| path.literal().map(String::from)).collect();
         let is_in_run_dir = || {
             let located = self.facts.definition.root.locate(key.as_str());
             let keys = key.ancestors().map(Key::from).chain([key.clone()]);
@@ -289,9 +253,7 @@ impl Pass<'_> {
             located.is_ok_and(|at| at.process.defaults.working_dir.value.is_none())
                 && steps.all(|step| step.surroundings.value.working_dir.is_none())
         };
-        written
-            .filter(|written| *written != paths && is_in_run_dir())
-            .unwrap_or(paths)
+        written.filter(|written| *written != paths && is_in_run_dir()).unwrap_or(paths)
     }
 
     fn redo(&mut self, key: Key, why: Why) {
@@ -303,24 +265,13 @@ impl Pass<'_> {
 
     /// Refuses for each step in there that has started and is not restartable.
     fn check_repeatable(&mut self, key: &Key) {
-        let begun = self
-            .facts
-            .nodes
-            .within(key)
-            .take_while(|_| self.has_unrestartable);
+        let begun = self.facts.nodes.within(key).take_while(|_| self.has_unrestartable);
         for (inner, _) in begun.filter(|(_, node)| {
             node.began && !node.kind.is_loop() && node.status != Status::Skipped
         }) {
             let is_skipped = self.request.skip.iter().any(|skip| skip.holds(inner));
-            if !is_skipped
-                && self
-                    .facts
-                    .step_at(inner)
-                    .is_some_and(|step| !step.restartable)
-            {
-                self.plan
-                    .refusals
-                    .push(Refusal::Unrestartable(inner.clone()));
+            if !is_skipped && self.facts.step_at(inner).is_some_and(|step| !step.restartable) {
+                self.plan.refusals.push(Refusal::Unrestartable(inner.clone()));
             }
         }
     }
@@ -331,18 +282,10 @@ impl Pass<'_> {
         before_finally: bool,
         blocks: impl Fn(Slot) -> Option<&'b Block>,
     ) {
-        self.plan
-            .moves
-            .insert(key.clone(), Move::Handlers { before_finally });
-        let slots: &[Slot] = if before_finally {
-            &[Slot::Catch, Slot::OnCancel]
-        } else {
-            &[Slot::Finally]
-        };
-        for (slot, block) in slots
-            .iter()
-            .filter_map(|slot| Some((*slot, blocks(*slot)?)))
-        {
+        self.plan.moves.insert(key.clone(), Move::Handlers { before_finally });
+        let slots: &[Slot] =
+            if before_finally { &[Slot::Catch, Slot::OnCancel] } else { &[Slot::Finally] };
+        for (slot, block) in slots.iter().filter_map(|slot| Some((*slot, blocks(*slot)?))) {
             self.block(&key.slot(slot), block);
         }
         if before_finally {
@@ -358,9 +301,8 @@ impl Pass<'_> {
         blocks: impl Fn(Slot) -> Option<&'b Block>,
         from: impl Fn() -> Vec<Key>,
     ) {
-        for (slot, block) in Slot::HANDLERS
-            .into_iter()
-            .filter_map(|slot| Some((slot, blocks(slot)?)))
+        for (slot, block) in
+            Slot::HANDLERS.into_iter().filter_map(|slot| Some((slot, blocks(slot)?)))
         {
             self.check_repeatable(&key.slot(slot));
             if has_body
@@ -368,32 +310,25 @@ impl Pass<'_> {
                 && let Some(handler) = self.first_silent(&key.slot(slot), block)
                 && self.keeps_work(key)
             {
-                self.plan.refusals.push(Refusal::MaybeUndone {
-                    handler,
-                    from: from(),
-                });
+                self.plan.refusals.push(Refusal::MaybeUndone { handler, from: from() });
             }
         }
     }
 
     /// The first handler step that ran, could have changed something, and has no `undoes`.
     fn first_silent(&self, prefix: &Key, block: &Block) -> Option<Key> {
-        block
-            .steps
-            .iter()
-            .filter(|step| step.undoes.is_none())
-            .find_map(|step| {
-                let key = prefix.step(&step.id);
-                if let (Action::Block { block, .. }, None) = (&step.action, &step.iteration) {
-                    return self.first_silent(&key.body(), block);
-                }
-                let has_acted = self
-                    .facts
-                    .nodes
-                    .within(&key)
-                    .any(|(_, node)| node.began && node.kind.is_activity());
-                has_acted.then_some(key)
-            })
+        block.steps.iter().filter(|step| step.undoes.is_none()).find_map(|step| {
+            let key = prefix.step(&step.id);
+            if let (Action::Block { block, .. }, None) = (&step.action, &step.iteration) {
+                return self.first_silent(&key.body(), block);
+            }
+            let has_acted = self
+                .facts
+                .nodes
+                .within(&key)
+                .any(|(_, node)| node.began && node.kind.is_activity());
+            has_acted.then_some(key)
+        })
     }
 
     fn keeps_work(&self, key: &Key) -> bool {
@@ -410,9 +345,7 @@ impl Pass<'_> {
         let (mut first, mut is_covered) = (Vec::new(), vec![false; block.steps.len()]);
         for position in block.order.sorted() {
             let key = prefix.step(&block.steps[position].id);
-            is_covered[position] = block.order.needs[position]
-                .iter()
-                .any(|need| is_covered[*need]);
+            is_covered[position] = block.order.needs[position].iter().any(|need| is_covered[*need]);
             if !is_covered[position] && self.keeps_work(&key) {
                 is_covered[position] = true;
                 first.push(key);

@@ -21,24 +21,21 @@ impl<'a> Context<'a> {
             Action::Run(program) => self.program(act, program).boxed_local().await,
             Action::Http(http) => self.request(act, http).boxed_local().await,
             Action::Call { child, with } => self.call(act, child, with).boxed_local().await,
-            Action::Block { block, outputs } => match self
-                .block(&key.body(), block, step.keep_going)
-                .boxed_local()
-                .await
-            {
-                Outcome::Done => self.set(act, outputs),
-                other => Ok(other),
-            },
+            Action::Block { block, outputs } => {
+                match self.block(&key.body(), block, step.keep_going).boxed_local().await {
+                    Outcome::Done => self.set(act, outputs),
+                    other => Ok(other),
+                }
+            }
             Action::Set(fields) => self.set(act, fields),
             Action::Fail(message) => message
                 .text(self)
                 .and_then(|message| Err(Failure::new(FailureKind::Fail, message.trim_end()))),
             Action::Cancel(message) => match message.text(self) {
                 Ok(message) => {
-                    let error = self.journal().reason(
-                        &key,
-                        Failure::new(FailureKind::Cancelled, message.trim_end()),
-                    );
+                    let error = self
+                        .journal()
+                        .reason(&key, Failure::new(FailureKind::Cancelled, message.trim_end()));
                     Ok(self.cancel_instance(error).boxed_local().await)
                 }
                 Err(failure) => Err(failure),
@@ -48,12 +45,7 @@ impl<'a> Context<'a> {
                     let wake = self
                         .journal()
                         .update(&key, |node| *node.wake.get_or_insert(Time::after(duration)));
-                    Ok(self
-                        .pause(&key, wake)
-                        .boxed_local()
-                        .await
-                        .err()
-                        .unwrap_or(Outcome::Done))
+                    Ok(self.pause(&key, wake).boxed_local().await.err().unwrap_or(Outcome::Done))
                 }
                 Err(failure) => Err(failure),
             },
@@ -65,10 +57,7 @@ impl<'a> Context<'a> {
     pub(super) fn outputs(&self, fields: &Fields) -> Result<Values, Failure> {
         let outputs = Dynamic::values(fields, self)?;
         if outputs.values().map(size_of).sum::<usize>() > limits::OUTPUTS.most {
-            return Err(Failure::limit(format!(
-                "its outputs are past {}",
-                limits::OUTPUTS
-            )));
+            return Err(Failure::limit(format!("its outputs are past {}", limits::OUTPUTS)));
         }
         Ok(outputs)
     }
@@ -88,10 +77,7 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn learn(&self, key: &Key, name: &str, value: &Value) {
-        self.journal()
-            .secrets
-            .borrow_mut()
-            .learn(&format!("{}#{name}", key.as_str()), value);
+        self.journal().secrets.borrow_mut().learn(&format!("{}#{name}", key.as_str()), value);
     }
 
     pub(super) fn idempotency_key(&self, key: &Key) -> String {
@@ -102,10 +88,7 @@ impl<'a> Context<'a> {
         let request = Request::new(http, self, &self.idempotency_key(&act.key))?;
         self.journal().update(&act.key, |node| node.began = true);
         self.host().commit().await;
-        let mut reply = match self
-            .hold(&act.key, false, self.host().http.send(request))
-            .await
-        {
+        let mut reply = match self.hold(&act.key, false, self.host().http.send(request)).await {
             Ok(reply) => reply?,
             Err(stopped) => return Ok(stopped),
         };
@@ -113,11 +96,9 @@ impl<'a> Context<'a> {
             if act.step.secret {
                 // Headers such as a date or a content type would be masked wherever else they stand.
                 let is_secret = |name: &str| {
-                    [
-                        "auth", "cookie", "token", "key", "secret", "session", "location",
-                    ]
-                    .iter()
-                    .any(|part| name.contains(part))
+                    ["auth", "cookie", "token", "key", "secret", "session", "location"]
+                        .iter()
+                        .any(|part| name.contains(part))
                 };
                 let headers = reply.outputs["headers"].as_object().into_iter().flatten();
                 headers
@@ -131,12 +112,9 @@ impl<'a> Context<'a> {
         act.control.retry_after = reply.retry_after;
         let body = reply.outputs["body"].take();
         // It is cut after it is sealed, since part of a secret would not be recognised.
-        let body = self.journal().seal_text(
-            body.as_str()
-                .filter(|_| !act.step.secret)
-                .unwrap_or_default()
-                .trim(),
-        );
+        let body = self
+            .journal()
+            .seal_text(body.as_str().filter(|_| !act.step.secret).unwrap_or_default().trim());
         let mut message = self.journal().seal_text(&failure.message);
         if !body.is_empty() {
             message += &format!(": {}", excerpt(&body, 300));
@@ -149,10 +127,8 @@ impl<'a> Context<'a> {
         let deadline = self.journal().node(key).deadline;
         // A signal that came in time counts, even if nobody looked until later.
         let in_time = |signal: &Signal| deadline.is_none_or(|deadline| signal.sent <= deadline);
-        let next = || {
-            host.or_fail(host.store.next_signal(self.runner.run.number, name))?
-                .filter(in_time)
-        };
+        let next =
+            || host.or_fail(host.store.next_signal(self.runner.run.number, name))?.filter(in_time);
         let is_expired = deadline.is_some_and(|deadline| deadline.left().is_zero());
         let signal = match next().filter(|_| is_expired || self.stop.halt().is_none()) {
             Some(signal) => signal,
@@ -160,13 +136,8 @@ impl<'a> Context<'a> {
                 self.journal().update(key, |node| {
                     (node.status, node.signal) = (Status::Waiting, Some(name.into()))
                 });
-                self.runner.emit(
-                    key,
-                    Happening::Paused {
-                        until: deadline,
-                        signal: Some(name.into()),
-                    },
-                );
+                self.runner
+                    .emit(key, Happening::Paused { until: deadline, signal: Some(name.into()) });
                 let arrival = async {
                     loop {
                         host.changed.notified().await;
@@ -175,10 +146,7 @@ impl<'a> Context<'a> {
                         }
                     }
                 };
-                match self
-                    .hold(key, self.runner.mode != Mode::Wait, arrival)
-                    .await
-                {
+                match self.hold(key, self.runner.mode != Mode::Wait, arrival).await {
                     Ok(signal) => signal,
                     Err(outcome) => {
                         self.runner.awaited.borrow_mut().push(name.into());

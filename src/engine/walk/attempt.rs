@@ -44,54 +44,28 @@ impl<'a> Context<'a> {
     pub(super) async fn attempt(&self, key: &Key, step: &'a Step) -> Option<Tried> {
         let kind = step.action.kind();
         let _busy = kind.is_activity().then(|| self.runner.lull.busy());
-        let _slot = if kind.is_activity() {
-            Some(self.slot(key, step).await?)
-        } else {
-            None
-        };
+        let _slot = if kind.is_activity() { Some(self.slot(key, step).await?) } else { None };
         self.begin(key, kind);
         let (number, open, restarting) = self.journal().update(key, |node| {
             node.attempts += u32::from(!node.carries_on);
             (node.carries_on, node.retry_at, node.error) = (!kind.is_activity(), None, None);
             node.began |= !kind.is_activity();
-            (
-                node.attempts,
-                node.open,
-                std::mem::take(&mut node.restarting),
-            )
+            (node.attempts, node.open, std::mem::take(&mut node.restarting))
         });
         let mut act = Act {
             key: key.clone(),
             step,
-            row: open
-                .is_none()
-                .then(|| self.journal().open_attempt(key, number, self.iteration)),
+            row: open.is_none().then(|| self.journal().open_attempt(key, number, self.iteration)),
             restarting,
             payload: Payload::default(),
             exit_code: None,
             control: Control::default(),
         };
-        self.runner.emit(
-            key,
-            Happening::Started {
-                kind,
-                attempt: number,
-            },
-        );
-        let iteration = if kind.has_body() && number > 1 {
-            number
-        } else {
-            self.iteration
-        };
-        let inner = Context {
-            attempt: number,
-            iteration,
-            ..self.clone()
-        };
-        let outcome = inner
-            .perform(&mut act)
-            .await
-            .unwrap_or_else(|failure| self.failed(key, failure));
+        self.runner.emit(key, Happening::Started { kind, attempt: number });
+        let iteration = if kind.has_body() && number > 1 { number } else { self.iteration };
+        let inner = Context { attempt: number, iteration, ..self.clone() };
+        let outcome =
+            inner.perform(&mut act).await.unwrap_or_else(|failure| self.failed(key, failure));
         Some(self.record(act, outcome))
     }
 
@@ -99,19 +73,10 @@ impl<'a> Context<'a> {
         let host = self.host();
         let is_interactive = matches!(&step.action, Action::Run(program) if program.interactive);
         let mut take = std::pin::pin!(tokio::task::coop::unconstrained(async {
-            let _terminal = if is_interactive {
-                Some(host.prompt.lock().await)
-            } else {
-                None
-            };
-            let _permits = [
-                self.runner.slots.acquire().await.ok()?,
-                host.slots.acquire().await.ok()?,
-            ];
-            Some(Slot {
-                _terminal,
-                _permits,
-            })
+            let _terminal = if is_interactive { Some(host.prompt.lock().await) } else { None };
+            let _permits =
+                [self.runner.slots.acquire().await.ok()?, host.slots.acquire().await.ok()?];
+            Some(Slot { _terminal, _permits })
         }));
         if let Some(slot) = (&mut take).now_or_never() {
             return slot;
@@ -127,26 +92,15 @@ impl<'a> Context<'a> {
         let inner = self.surrounded_by(step)?;
         for path in &step.creates {
             let path = inner.dir.join(path.text(&inner)?);
-            let path = path
-                .strip_prefix(&self.runner.run.home.dir)
-                .unwrap_or(&path);
-            act.payload
-                .creates
-                .push(self.journal().seal_text(&path.to_string_lossy()));
+            let path = path.strip_prefix(&self.runner.run.home.dir).unwrap_or(&path);
+            act.payload.creates.push(self.journal().seal_text(&path.to_string_lossy()));
         }
         let kind = step.action.kind();
-        let default = self
-            .instance
-            .process
-            .defaults
-            .timeout
-            .as_ref()
-            .filter(|_| kind.is_activity());
+        let default =
+            self.instance.process.defaults.timeout.as_ref().filter(|_| kind.is_activity());
         let timeout = Setting::of(step.timeout.as_ref().or(default), &inner)?;
         let timeout = timeout.or((kind == NodeKind::Http).then_some(http::TIMEOUT));
-        Ok(inner
-            .timed(&key, timeout, async |inner| inner.act(act).await)
-            .await)
+        Ok(inner.timed(&key, timeout, async |inner| inner.act(act).await).await)
     }
 
     /// Bounds work by a stored deadline, which runs on while the work waits. 0 means no bound.
@@ -159,20 +113,16 @@ impl<'a> Context<'a> {
         let Some(timeout) = timeout.filter(|timeout| !timeout.is_zero()) else {
             return work(self).await;
         };
-        let deadline = self.journal().update(key, |node| {
-            *node.deadline.get_or_insert(Time::after(timeout))
-        });
+        let deadline =
+            self.journal().update(key, |node| *node.deadline.get_or_insert(Time::after(timeout)));
         let message = format!("timed out after {}", rounded(timeout));
         let cause = Rc::<Cause>::default();
         let expire = async {
             deadline.reached().await;
-            let owner = Some(key.path())
-                .filter(|path| !path.is_empty())
-                .unwrap_or("the process".into());
-            cause.fire(Halt::new(
-                FailureKind::Timeout,
-                format!("stopped, since {owner} {message}"),
-            ));
+            let owner =
+                Some(key.path()).filter(|path| !path.is_empty()).unwrap_or("the process".into());
+            cause
+                .fire(Halt::new(FailureKind::Timeout, format!("stopped, since {owner} {message}")));
             std::future::pending().await
         };
         let inner = self.stopped_by(&cause);
@@ -192,17 +142,12 @@ impl<'a> Context<'a> {
                 if *key == Key::root() {
                     let message = format!("the process {}", failure.message);
                     return Outcome::Failed(
-                        Failure {
-                            message,
-                            step: stopped.step.clone(),
-                            ..failure
-                        }
-                        .into(),
+                        Failure { message, step: stopped.step.clone(), ..failure }.into(),
                     );
                 }
                 Outcome::Failed(failure.at(key))
             }
-            Outcome::Waiting => {
+            Outcome::Waiting | Outcome::Parked => {
                 self.runner.wake_by(deadline);
                 outcome
             }
@@ -215,26 +160,13 @@ impl<'a> Context<'a> {
     }
 
     fn record(&self, act: Act, mut outcome: Outcome) -> Tried {
-        let Act {
-            key,
-            step,
-            payload,
-            exit_code,
-            control,
-            ..
-        } = act;
+        let Act { key, step, payload, exit_code, control, .. } = act;
         if outcome.is_waiting() {
             return Tried { outcome, control };
         }
         if let (Outcome::Failed(error), Some(message)) = (&outcome, &control.message) {
             let message = self.journal().seal_text(message);
-            outcome = Outcome::Failed(
-                Failure {
-                    message,
-                    ..Failure::clone(error)
-                }
-                .into(),
-            );
+            outcome = Outcome::Failed(Failure { message, ..Failure::clone(error) }.into());
         }
         let has_failed = matches!(outcome, Outcome::Failed(_));
         let open = self.journal().update(&key, |node| {
@@ -245,8 +177,7 @@ impl<'a> Context<'a> {
             }
             node.open.take()
         });
-        self.journal()
-            .close(open, outcome.status(), outcome.error().cloned());
+        self.journal().close(open, outcome.status(), outcome.error().cloned());
         self.journal().set_result(&key, payload, step.secret);
         Tried { outcome, control }
     }

@@ -32,16 +32,8 @@ impl<'a> Group<'a> {
         let nodes = outer.journal().nodes();
         let may_have_failed = outer.runner.mode == crate::engine::Mode::Scheduler && !keep_going;
         let closed = may_have_failed && members.any(|key| nodes.status(&key) == Status::Failed);
-        let inner = Context {
-            closed: Rc::new(Cell::new(closed)),
-            ..outer.clone()
-        };
-        Self {
-            inner,
-            keep_going,
-            outcome: Outcome::Done,
-            held_back: false,
-        }
+        let inner = Context { closed: Rc::new(Cell::new(closed)), ..outer.clone() };
+        Self { inner, keep_going, outcome: Outcome::Done, held_back: false }
     }
 
     /// What is under way is walked to its end whatever has happened; nothing new starts after a
@@ -84,9 +76,8 @@ impl<'a> Context<'a> {
         let mut group = Group::new(self, keep_going, (0..block.steps.len()).map(key));
         let inner = group.inner.clone();
         let mut unmet: Vec<_> = block.order.needs.iter().map(Vec::len).collect();
-        let mut ready: VecDeque<_> = (0..unmet.len())
-            .filter(|position| unmet[*position] == 0)
-            .collect();
+        let mut ready: VecDeque<_> =
+            (0..unmet.len()).filter(|position| unmet[*position] == 0).collect();
         let mut running = FuturesUnordered::new();
         loop {
             while let Some(position) = ready.pop_front() {
@@ -102,9 +93,7 @@ impl<'a> Context<'a> {
             let Some((position, outcome)) = running.next().await else {
                 return group.outcome(prefix);
             };
-            for &dependant in block.order.dependants[position]
-                .iter()
-                .filter(|_| outcome.is_done())
+            for &dependant in block.order.dependants[position].iter().filter(|_| outcome.is_done())
             {
                 unmet[dependant] -= 1;
                 ready.extend((unmet[dependant] == 0).then_some(dependant));

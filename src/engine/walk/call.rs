@@ -38,11 +38,7 @@ impl<'a> Context<'a> {
             Outcome::Failed(error) if !child.escalate && !self.in_cleanup => Outcome::Held(error),
             other => other,
         };
-        Ok(self
-            .stop
-            .outcome(key)
-            .into_iter()
-            .fold(outcome, Outcome::or_worse))
+        Ok(self.stop.outcome(key).into_iter().fold(outcome, Outcome::or_worse))
     }
 
     /// Works the child's inputs out. One that was stored stands if it depends on the environment;
@@ -59,20 +55,13 @@ impl<'a> Context<'a> {
                 given.insert(name.clone(), value.value.value(self)?);
             }
         }
-        let inputs = self
-            .in_child(key, child)
-            .ambient(|ambient| ambient.resolve_inputs(given, &kept));
+        let inputs =
+            self.in_child(key, child).ambient(|ambient| ambient.resolve_inputs(given, &kept));
         let inputs = inputs.map_err(|wrong| {
             Failure::expression(format!("for {}: {}", child.file, wrong.join("; ")))
         })?;
         if inputs != stored.inputs || !stale.inputs.is_empty() {
-            journal.set_payload(
-                &instance,
-                Payload {
-                    inputs,
-                    ..Payload::clone(&stored)
-                },
-            );
+            journal.set_payload(&instance, Payload { inputs, ..Payload::clone(&stored) });
             journal.update(&instance, |node| node.stale = None);
         }
         Ok(())
@@ -102,15 +91,11 @@ impl<'a> Context<'a> {
             };
             if !matches!(
                 ready,
-                Err(Outcome::Waiting | Outcome::Interrupted(_) | Outcome::Cancelled(_))
+                Err(Outcome::Parked | Outcome::Interrupted(_) | Outcome::Cancelled(_))
             ) {
                 self.begin(key, NodeKind::Instance);
             }
-            match if let Err(outcome) = ready {
-                outcome
-            } else {
-                inner.body().await
-            } {
+            match if let Err(outcome) = ready { outcome } else { inner.body().await } {
                 Outcome::Done => Work::Ended(Ending::Succeeded),
                 Outcome::Failed(error) => Work::Ended(Ending::Failed(error)),
                 other => Work::Open(other),
@@ -118,10 +103,7 @@ impl<'a> Context<'a> {
         };
         let outcome = inner.guard(key, Handlers::of_process(process), work).await;
         let cancelled = self.journal().node(key).cancelled;
-        cancelled
-            .map(Outcome::Cancelled)
-            .into_iter()
-            .fold(outcome, Outcome::or_worse)
+        cancelled.map(Outcome::Cancelled).into_iter().fold(outcome, Outcome::or_worse)
     }
 
     async fn body(&self) -> Outcome {
@@ -129,18 +111,10 @@ impl<'a> Context<'a> {
         let steps = async |inner: &Self| match inner.block(key, &process.steps, false).await {
             Outcome::Done => match inner.outputs(&process.outputs.value) {
                 Ok(outputs) => {
-                    let (inputs, outputs) = (
-                        self.instance.payload.inputs.clone(),
-                        self.journal().seal_all(outputs),
-                    );
-                    self.journal().set_payload(
-                        key,
-                        Payload {
-                            inputs,
-                            outputs,
-                            ..Payload::default()
-                        },
-                    );
+                    let (inputs, outputs) =
+                        (self.instance.payload.inputs.clone(), self.journal().seal_all(outputs));
+                    self.journal()
+                        .set_payload(key, Payload { inputs, outputs, ..Payload::default() });
                     Outcome::Done
                 }
                 Err(failure) => self.failed(
@@ -171,33 +145,20 @@ impl<'a> Context<'a> {
         else {
             return Ok(None);
         };
-        let name = name
-            .text(self)
-            .map_err(|failure| self.failed(key, failure))?;
+        let name = name.text(self).map_err(|failure| self.failed(key, failure))?;
         let mut has_said = false;
         loop {
-            let held = self
-                .runner
-                .locks
-                .borrow()
-                .get(&name)
-                .and_then(std::rc::Weak::upgrade);
+            let held = self.runner.locks.borrow().get(&name).and_then(std::rc::Weak::upgrade);
             if let Some(lock) = held.or_else(|| host.or_fail(host.store.lock(&name))?.map(Rc::new))
             {
-                self.runner
-                    .locks
-                    .borrow_mut()
-                    .insert(name, Rc::downgrade(&lock));
+                self.runner.locks.borrow_mut().insert(name, Rc::downgrade(&lock));
                 return Ok(Some(lock));
             }
             if !std::mem::replace(&mut has_said, true)
                 && self.runner.mode != crate::engine::Mode::Scheduler
             {
-                let notice = self
-                    .journal()
-                    .secrets
-                    .borrow()
-                    .hide(&format!("waits for the lock `{name}`"));
+                let notice =
+                    self.journal().secrets.borrow().hide(&format!("waits for the lock `{name}`"));
                 self.runner.emit(key, Happening::Notice(notice));
             }
             self.rest(key, Time::after(LOCK_POLL)).await?;

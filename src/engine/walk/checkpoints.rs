@@ -15,9 +15,14 @@ use crate::record::{Key, Run};
 /// the runner's temporary folder nor the state directory.
 const SHARED: &str = ".flowrun-shared";
 
+pub struct Workspace<'a> {
+    pub scratch: &'a Scratch,
+    pub files: Files,
+    pub checkpoint: PathBuf,
+}
+
 pub fn shared_checkpoints(run: &Run, dir: &Path) -> PathBuf {
-    dir.join(SHARED)
-        .join(format!("checkpoints-{}-{}", run.id, run.created.0))
+    dir.join(SHARED).join(format!("checkpoints-{}-{}", run.id, run.created.0))
 }
 
 fn name(nonce: u64) -> OsString {
@@ -25,11 +30,7 @@ fn name(nonce: u64) -> OsString {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn files(
-        &self,
-        key: &Key,
-        is_launched: bool,
-    ) -> Result<(&'a Scratch, Files, PathBuf)> {
+    pub(super) fn workspace(&self, key: &Key, is_launched: bool) -> Result<Workspace<'a>> {
         let (runner, host) = (self.runner, self.host());
         let home = &runner.run.home.dir;
         let made = |dir: &Path| {
@@ -41,12 +42,7 @@ impl<'a> Context<'a> {
                 made(&checkpoints)?;
                 std::fs::write(shared.join(".gitignore"), "*\n")?;
             }
-            (
-                runner
-                    .shared_scratch
-                    .get_or_init(|| Scratch::inside(&shared)),
-                checkpoints,
-            )
+            (runner.shared_scratch.get_or_init(|| Scratch::inside(&shared)), checkpoints)
         } else {
             let checkpoints = host.store.checkpoints_dir(runner.run.number);
             if !runner.has_checkpoints.replace(true) {
@@ -57,35 +53,24 @@ impl<'a> Context<'a> {
         let files = scratch.take().with_context(|| {
             format!("cannot make a step's files in {}", scratch.dir().display())
         })?;
-        Ok((
-            scratch,
-            files,
-            checkpoints.join(name(self.journal().node(key).nonce)),
-        ))
+        let checkpoint = checkpoints.join(name(self.journal().node(key).nonce));
+        Ok(Workspace { scratch, files, checkpoint })
     }
 }
 
 /// Removes the checkpoints that no step can come back to, once the run's end is stored.
 pub fn sweep(runner: &Runner, is_for_good: bool) {
     let (host, run, nodes) = (runner.journal.host, &runner.run, runner.journal.nodes());
-    let unfinished = nodes
-        .0
-        .values()
-        .filter(|node| !is_for_good && !node.status.is_finished());
+    let unfinished = nodes.0.values().filter(|node| !is_for_good && !node.status.is_finished());
     let wanted: HashSet<_> = unfinished.map(|node| name(node.nonce)).collect();
-    for dir in [
-        host.store.checkpoints_dir(run.number),
-        shared_checkpoints(run, &run.home.dir),
-    ] {
+    for dir in [host.store.checkpoints_dir(run.number), shared_checkpoints(run, &run.home.dir)] {
         let entries = dir.read_dir().into_iter().flatten().flatten();
         let (kept, spent): (Vec<_>, Vec<_>) =
             entries.partition(|entry| wanted.contains(&entry.file_name()));
         if kept.is_empty() {
             host.remove_after_commit(dir);
         } else {
-            spent
-                .iter()
-                .for_each(|entry| host.remove_after_commit(entry.path()));
+            spent.iter().for_each(|entry| host.remove_after_commit(entry.path()));
         }
     }
 }

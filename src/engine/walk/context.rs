@@ -108,25 +108,12 @@ impl<'a> Context<'a> {
         items: Option<Rc<Payload>>,
     ) -> Self {
         let (key, outer) = (key.clone(), self.turn.clone());
-        let turn = Some(Rc::new(Turn {
-            id: &step.id,
-            key,
-            index,
-            items,
-            outer,
-        }));
-        Self {
-            turn,
-            index: Some(index),
-            ..self.clone()
-        }
+        let turn = Some(Rc::new(Turn { id: &step.id, key, index, items, outer }));
+        Self { turn, index: Some(index), ..self.clone() }
     }
 
     pub fn stopped_by(&self, cause: &Rc<Cause>) -> Self {
-        Self {
-            stop: self.stop.and(cause),
-            ..self.clone()
-        }
+        Self { stop: self.stop.and(cause), ..self.clone() }
     }
 
     pub fn with_env(&self, env: &Texts) -> Result<Self, Failure> {

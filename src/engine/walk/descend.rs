@@ -35,9 +35,7 @@ pub async fn cancel_child(runner: &Runner<'_>, mut key: Key) -> Outcome {
 impl<'a> Context<'a> {
     /// The context that a walk has on coming to `target`, and the step there.
     fn descend(self, target: &Key) -> Option<(Self, &'a Step)> {
-        let mut context = self
-            .with_env(&self.instance.process.env.value)
-            .unwrap_or(self);
+        let mut context = self.with_env(&self.instance.process.env.value).unwrap_or(self);
         let (mut key, mut step) = (Key::root(), None::<&'a Step>);
         for segment in Segment::split(target.as_str()).skip(1) {
             match segment {

@@ -32,20 +32,12 @@ impl<'a> Context<'a> {
         }
         self.begin(key, NodeKind::Each);
         self.journal().update(key, |node| node.restarting = false);
-        self.runner.emit(
-            key,
-            Happening::Started {
-                kind: NodeKind::Each,
-                attempt: 1,
-            },
-        );
-        let prepared = self
-            .list(key, items)
-            .and_then(|list| Ok((list, Setting::of(concurrency, self)?)));
+        self.runner.emit(key, Happening::Started { kind: NodeKind::Each, attempt: 1 });
+        let prepared =
+            self.list(key, items).and_then(|list| Ok((list, Setting::of(concurrency, self)?)));
         let outcome = match prepared {
             Ok((list, concurrency)) => {
-                self.items(key, step, list, concurrency.unwrap_or(1) as usize)
-                    .await
+                self.items(key, step, list, concurrency.unwrap_or(1) as usize).await
             }
             Err(failure) => self.failed(key, failure),
         };
@@ -83,16 +75,8 @@ impl<'a> Context<'a> {
             }
         };
         journal.renumber(key, &new_indexes(&stored.items, &items));
-        journal.update(key, |node| {
-            (node.total, node.stale) = (items.len() as u32, None)
-        });
-        journal.set_payload(
-            key,
-            Payload {
-                items,
-                ..Payload::default()
-            },
-        );
+        journal.update(key, |node| (node.total, node.stale) = (items.len() as u32, None));
+        journal.set_payload(key, Payload { items, ..Payload::default() });
         Ok(journal.payload(key))
     }
 
@@ -104,22 +88,11 @@ impl<'a> Context<'a> {
         concurrency: usize,
     ) -> Outcome {
         let total = list.items.len();
-        let mut group = Group::new(
-            self,
-            step.keep_going,
-            (0..total).map(|index| key.item(index)),
-        );
+        let mut group = Group::new(self, step.keep_going, (0..total).map(|index| key.item(index)));
         let (mut indexes, mut running) = (0..total, FuturesUnordered::new());
         let (mut done, mut failed, mut waiting, mut told) = (0, 0, 0, Instant::now());
         let progress = |done, failed| {
-            self.runner.emit(
-                key,
-                Happening::Progress {
-                    done,
-                    failed,
-                    total: Some(total),
-                },
-            )
+            self.runner.emit(key, Happening::Progress { done, failed, total: Some(total) })
         };
         progress(0, 0);
         loop {
@@ -144,11 +117,7 @@ impl<'a> Context<'a> {
                 }
             }
             let was_recorded = ended.is_some();
-            let Some(outcome) = (if was_recorded {
-                ended
-            } else {
-                running.next().await
-            }) else {
+            let Some(outcome) = (if was_recorded { ended } else { running.next().await }) else {
                 break;
             };
             done += usize::from(outcome.is_done());
@@ -171,7 +140,5 @@ fn new_indexes(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     for (index, item) in new.iter().enumerate().filter(|_| !old.is_empty()) {
         places.entry(item).or_default().push_back(index);
     }
-    old.iter()
-        .map(|item| places.get_mut(item)?.pop_front())
-        .collect()
+    old.iter().map(|item| places.get_mut(item)?.pop_front()).collect()
 }

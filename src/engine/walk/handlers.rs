@@ -42,18 +42,11 @@ impl<'a> Handlers<'a> {
     }
 
     pub fn of_round(step: &'a Step) -> Self {
-        Self {
-            step: Some(step),
-            on_cancel: step.block(Slot::OnCancel),
-            ..Self::default()
-        }
+        Self { step: Some(step), on_cancel: step.block(Slot::OnCancel), ..Self::default() }
     }
 
     pub fn of_process(process: &'a Process) -> Self {
-        Self {
-            finally: process.finally.as_ref(),
-            ..Self::default()
-        }
+        Self { finally: process.finally.as_ref(), ..Self::default() }
     }
 }
 
@@ -74,16 +67,10 @@ impl<'a> Context<'a> {
         error: Reason,
         word: Option<OnFailure>,
     ) -> Ending {
-        let default = self.instance.process.defaults.on_failure.or(self
-            .runner
-            .run
-            .options
-            .on_failure);
+        let default =
+            self.instance.process.defaults.on_failure.or(self.runner.run.options.on_failure);
         let default = default.filter(|_| step.action.kind().is_activity() && !self.in_handler);
-        let then = word
-            .or(step.on_failure)
-            .or(default)
-            .unwrap_or(OnFailure::Fail);
+        let then = word.or(step.on_failure).or(default).unwrap_or(OnFailure::Fail);
         match (handlers.catch, word) {
             (Some(_), None | Some(OnFailure::Fail)) => Ending::Catching { error, then },
             _ => decided(error, then),
@@ -112,24 +99,13 @@ impl<'a> Context<'a> {
         let node = self.journal().node(key);
         let outcome = match handlers.finally {
             Some(finally) if !outcome.is_waiting() && node.started.is_some() => {
-                let discarded = node
-                    .ending
-                    .filter(|ending| matches!(ending, Ending::Discarded(_)));
-                let error = outcome
-                    .error()
-                    .or(discarded.as_ref().and_then(Ending::error))
-                    .cloned();
-                let cleanup = Context {
-                    stop: self.stop.for_cleanup(),
-                    in_cleanup: true,
-                    ..self.clone()
-                };
+                let discarded = node.ending.filter(|ending| matches!(ending, Ending::Discarded(_)));
+                let error = outcome.error().or(discarded.as_ref().and_then(Ending::error)).cloned();
+                let cleanup =
+                    Context { stop: self.stop.for_cleanup(), in_cleanup: true, ..self.clone() };
                 // A `finally` that fails does not hide an earlier error, since that ranks as high.
-                outcome.or_worse(
-                    cleanup
-                        .handler(key, handlers, Slot::Finally, finally, error)
-                        .await,
-                )
+                outcome
+                    .or_worse(cleanup.handler(key, handlers, Slot::Finally, finally, error).await)
             }
             _ => outcome,
         };
@@ -144,17 +120,11 @@ impl<'a> Context<'a> {
             });
             ending = match (ending, handlers.catch, handlers.on_cancel) {
                 (Ending::Catching { error, then }, Some(catch), _) => {
-                    match self
-                        .handler(key, handlers, Slot::Catch, catch, Some(error.clone()))
-                        .await
+                    match self.handler(key, handlers, Slot::Catch, catch, Some(error.clone())).await
                     {
                         Outcome::Done => Ending::Recovered(error),
                         Outcome::Failed(later) => decided(
-                            Failure {
-                                cause: Some(error),
-                                ..Failure::clone(&later)
-                            }
-                            .into(),
+                            Failure { cause: Some(error), ..Failure::clone(&later) }.into(),
                             then,
                         ),
                         other => return other,
@@ -163,13 +133,7 @@ impl<'a> Context<'a> {
                 (Ending::Catching { error, then }, None, _) => decided(error, then),
                 (Ending::ChildCancelled(error), _, Some(on_cancel)) => {
                     match self
-                        .handler(
-                            key,
-                            handlers,
-                            Slot::OnCancel,
-                            on_cancel,
-                            Some(error.clone()),
-                        )
+                        .handler(key, handlers, Slot::OnCancel, on_cancel, Some(error.clone()))
                         .await
                     {
                         Outcome::Done => Ending::CancelHandled(error),
@@ -181,14 +145,9 @@ impl<'a> Context<'a> {
                 }
                 (Ending::Aborted(error), ..) => {
                     let _busy = self.runner.lull.busy();
-                    self.runner
-                        .seal_fate(RunStatus::Aborted, &error)
-                        .boxed_local()
-                        .await;
+                    self.runner.seal_fate(RunStatus::Aborted, &error).boxed_local().await;
                     let why = format!("stopped, since {} aborted the run", key.path());
-                    self.runner
-                        .aborted
-                        .fire(Halt::new(FailureKind::Cancelled, why));
+                    self.runner.aborted.fire(Halt::new(FailureKind::Cancelled, why));
                     return Outcome::Aborted(error);
                 }
                 (Ending::Failed(error), ..) => return Outcome::Failed(error),
@@ -215,9 +174,7 @@ impl<'a> Context<'a> {
         error: Option<Reason>,
     ) -> Outcome {
         let inner = self.in_handler_of(key, handlers.step, error);
-        async move { inner.block(&key.slot(slot), block, false).await }
-            .boxed_local()
-            .await
+        async move { inner.block(&key.slot(slot), block, false).await }.boxed_local().await
     }
 
     pub(in crate::engine) fn in_handler_of(
@@ -227,12 +184,7 @@ impl<'a> Context<'a> {
         error: Option<Reason>,
     ) -> Self {
         let attempt = self.journal().node(key).attempts.max(1);
-        let inner = Context {
-            error,
-            attempt,
-            in_handler: true,
-            ..self.clone()
-        };
+        let inner = Context { error, attempt, in_handler: true, ..self.clone() };
         // What cannot be worked out has failed the step already, and must not fail its clean-up too.
         let surrounded = step.and_then(|step| inner.surrounded_by(step).ok());
         match surrounded {
@@ -242,10 +194,7 @@ impl<'a> Context<'a> {
             {
                 surrounded
             }
-            Some(surrounded) => Context {
-                env: surrounded.env,
-                ..inner
-            },
+            Some(surrounded) => Context { env: surrounded.env, ..inner },
             None => inner,
         }
     }
@@ -254,9 +203,8 @@ impl<'a> Context<'a> {
     pub(in crate::engine) async fn cancel_instance(&self, error: Reason) -> Outcome {
         let _busy = self.runner.lull.busy();
         let key = &self.instance.key;
-        self.journal().update(key, |node| {
-            node.cancelled = node.cancelled.take().or(Some(error.clone()))
-        });
+        self.journal()
+            .update(key, |node| node.cancelled = node.cancelled.take().or(Some(error.clone())));
         if *key == Key::root() {
             self.runner.seal_fate(RunStatus::Cancelled, &error).await;
         } else {
@@ -277,10 +225,7 @@ impl<'a> Context<'a> {
                 _ if is_cut_short => Status::Interrupted,
                 _ => outcome.status(),
             };
-            node.error = outcome
-                .error()
-                .or(node.ending.as_ref().and_then(Ending::error))
-                .cloned();
+            node.error = outcome.error().or(node.ending.as_ref().and_then(Ending::error)).cloned();
             node.ended = (!outcome.is_waiting()).then_some(now);
             let open = node.open.take_if(|_| !outcome.is_waiting());
             (node.clone(), open)
@@ -289,12 +234,7 @@ impl<'a> Context<'a> {
         let took = now.since(node.started.unwrap_or(now));
         self.runner.emit(
             key,
-            Happening::Ended {
-                kind: node.kind,
-                status: node.status,
-                took,
-                error: node.error,
-            },
+            Happening::Ended { kind: node.kind, status: node.status, took, error: node.error },
         );
     }
 }

@@ -15,6 +15,7 @@ mod repeat;
 mod retry;
 mod scope;
 mod step;
+mod supervise;
 
 pub use checkpoints::shared_checkpoints;
 pub(super) use checkpoints::sweep as sweep_checkpoints;

@@ -99,24 +99,17 @@ impl Context<'_> {
 
     pub(super) async fn pause(&self, key: &Key, until: Time) -> Result<(), Outcome> {
         if !until.left().is_zero() {
-            self.runner.emit(
-                key,
-                Happening::Paused {
-                    until: Some(until),
-                    signal: None,
-                },
-            );
+            self.runner.emit(key, Happening::Paused { until: Some(until), signal: None });
         }
         self.rest(key, until).await
     }
 
     /// A pause that nobody is told of.
     pub(super) async fn rest(&self, key: &Key, until: Time) -> Result<(), Outcome> {
-        let held = self
-            .hold(key, self.runner.mode == Mode::Scheduler, until.reached())
-            .await;
+        let held = self.hold(key, self.runner.mode == Mode::Scheduler, until.reached()).await;
         if matches!(held, Err(Outcome::Waiting)) {
             self.runner.wake_by(until);
+            return Err(Outcome::Parked);
         }
         held
     }

@@ -16,15 +16,8 @@ impl<'a> Context<'a> {
             return Work::Unstarted;
         }
         self.begin(key, NodeKind::Repeat);
-        self.journal()
-            .update(key, |node| (node.restarting, node.began) = (false, true));
-        self.runner.emit(
-            key,
-            Happening::Started {
-                kind: NodeKind::Repeat,
-                attempt: 1,
-            },
-        );
+        self.journal().update(key, |node| (node.restarting, node.began) = (false, true));
+        self.runner.emit(key, Happening::Started { kind: NodeKind::Repeat, attempt: 1 });
         let word = Cell::new(None);
         let outcome = self
             .rounds(key, step, repeat, &word)
@@ -32,21 +25,16 @@ impl<'a> Context<'a> {
             .unwrap_or_else(|failure| self.failed(key, failure));
         let ending = match outcome {
             Outcome::Done => Ending::Succeeded,
-            Outcome::Failed(error) => self.give_up(
-                step,
-                Handlers::of(step, NodeKind::Repeat),
-                error,
-                word.get(),
-            ),
+            Outcome::Failed(error) => {
+                self.give_up(step, Handlers::of(step, NodeKind::Repeat), error, word.get())
+            }
             other => return Work::Open(other),
         };
         // Its result is the last round's.
         let journal = self.journal();
         let last = key.item(journal.node(key).total.saturating_sub(1) as usize);
-        let (exit_code, payload) = (
-            journal.node(&last).exit_code,
-            Payload::clone(&journal.payload(&last)),
-        );
+        let (exit_code, payload) =
+            (journal.node(&last).exit_code, Payload::clone(&journal.payload(&last)));
         journal.update(key, |node| node.exit_code = exit_code);
         journal.set_result(key, payload, step.secret);
         Work::Ended(ending)
@@ -70,24 +58,13 @@ impl<'a> Context<'a> {
                 closed: Default::default(),
                 ..self.in_turn(step, key, index as usize, None)
             };
-            match inner
-                .unit(key.item(index as usize), step, Role::Round(word))
-                .await
-            {
+            match inner.unit(key.item(index as usize), step, Role::Round(word)).await {
                 Outcome::Done => index += 1,
                 other => return Ok(other),
             }
-            self.runner.emit(
-                key,
-                Happening::Progress {
-                    done: index as usize,
-                    failed: 0,
-                    total: None,
-                },
-            );
-            let inner = inner
-                .with_env(&step.surroundings.value.env)
-                .unwrap_or(inner);
+            self.runner
+                .emit(key, Happening::Progress { done: index as usize, failed: 0, total: None });
+            let inner = inner.with_env(&step.surroundings.value.env).unwrap_or(inner);
             if repeat.until.value.holds(&inner)? {
                 return Ok(Outcome::Done);
             }

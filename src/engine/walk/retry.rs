@@ -45,10 +45,7 @@ impl<'a> Context<'a> {
         if self.runner.cancels.borrow().contains(key) {
             cause.fire(Halt::by_operator());
         }
-        self.runner
-            .calls
-            .borrow_mut()
-            .insert(key.clone(), cause.clone());
+        self.runner.calls.borrow_mut().insert(key.clone(), cause.clone());
         let work = Box::pin(self.stopped_by(&cause).attempts(key, step, role)).await;
         self.runner.calls.borrow_mut().remove(key);
         let work = match (work, self.stop.outcome(key)) {
@@ -62,10 +59,7 @@ impl<'a> Context<'a> {
             (work, _) => work,
         };
         if cause.halt().is_some() && matches!(work, Work::Ended(_)) {
-            self.runner
-                .cancels
-                .borrow_mut()
-                .retain(|cancel| cancel != key);
+            self.runner.cancels.borrow_mut().retain(|cancel| cancel != key);
             self.journal().queue(Change::CancelNoted(key.clone()));
         }
         work
@@ -82,8 +76,7 @@ impl<'a> Context<'a> {
             match self.stop.outcome(key) {
                 Some(stopped) if !has_inside => return Work::Open(stopped),
                 None if self.leaves_to_scheduler(step, &node) => {
-                    self.journal()
-                        .update(key, |node| node.kind = step.action.kind());
+                    self.journal().update(key, |node| node.kind = step.action.kind());
                     self.runner.wake_by(node.retry_at.unwrap_or_else(Time::now));
                     return Work::Open(Outcome::Waiting);
                 }
@@ -113,13 +106,9 @@ impl<'a> Context<'a> {
                     continue;
                 }
                 Ok(false) => error,
-                Err(failure) => self.journal().reason(
-                    key,
-                    Failure {
-                        cause: Some(error),
-                        ..failure
-                    },
-                ),
+                Err(failure) => {
+                    self.journal().reason(key, Failure { cause: Some(error), ..failure })
+                }
             };
             let word = match control.word {
                 Some(Word::Stop(word)) => Some(word),
@@ -154,27 +143,16 @@ impl<'a> Context<'a> {
         error: &Reason,
         control: &Control,
     ) -> Result<bool, Failure> {
-        let default = self
-            .instance
-            .process
-            .defaults
-            .retry
-            .as_ref()
-            .unwrap_or(&self.runner.default_retry);
+        let default =
+            self.instance.process.defaults.retry.as_ref().unwrap_or(&self.runner.default_retry);
         let default =
             Some(default).filter(|_| step.action.kind().is_activity() && step.restartable);
         let Some(retry) = step.retry.as_deref().or(default) else {
             return Ok(false);
         };
         let node = self.journal().node(key);
-        let scope = Context {
-            error: Some(error.clone()),
-            attempt: node.attempts,
-            ..self.clone()
-        };
-        let scope = scope
-            .with_env(&step.surroundings.value.env)
-            .unwrap_or(scope);
+        let scope = Context { error: Some(error.clone()), attempt: node.attempts, ..self.clone() };
+        let scope = scope.with_env(&step.surroundings.value.env).unwrap_or(scope);
         let is_asked = control.word == Some(Word::Retry);
         let count = Setting::of(retry.count.as_ref(), &scope)?.unwrap_or(if is_asked {
             ASKED_COUNT
@@ -207,12 +185,7 @@ impl<'a> Context<'a> {
         });
         self.runner.emit(
             key,
-            Happening::Retrying {
-                error: error.clone(),
-                wait,
-                retry: node.spent + 1,
-                of: count,
-            },
+            Happening::Retrying { error: error.clone(), wait, retry: node.spent + 1, of: count },
         );
         Ok(true)
     }
@@ -225,10 +198,7 @@ impl<'a> Context<'a> {
         error: &Reason,
     ) -> Result<bool, Failure> {
         // The work itself succeeded, and doing it again would not help the clean-up.
-        let inner_path = error
-            .step
-            .as_ref()
-            .and_then(|path| path.strip_prefix(&key.path()));
+        let inner_path = error.step.as_ref().and_then(|path| path.strip_prefix(&key.path()));
         if inner_path.is_some_and(|path| path.contains("/@finally/")) {
             return Ok(false);
         }
@@ -244,23 +214,10 @@ impl<'a> Context<'a> {
         if !step.action.kind().has_body() {
             return true;
         }
-        let purpose = if retry.resume {
-            Purpose::Resume
-        } else {
-            Purpose::Retry
-        };
-        let plan = self.runner.plan(
-            &Request {
-                purpose,
-                ..Request::default()
-            },
-            key,
-        );
+        let purpose = if retry.resume { Purpose::Resume } else { Purpose::Retry };
+        let plan = self.runner.plan(&Request { purpose, ..Request::default() }, key);
         if let Some(refusal) = plan.refusals.first() {
-            self.runner.emit(
-                key,
-                Happening::Warning(format!("not retried, since {refusal}")),
-            );
+            self.runner.emit(key, Happening::Warning(format!("not retried, since {refusal}")));
         }
         plan.refusals.is_empty()
     }
@@ -268,13 +225,8 @@ impl<'a> Context<'a> {
     /// Clears the way for the next iteration. Until now, the last one has stayed for all to see.
     fn renew_body(&self, key: &Key, step: &Step) {
         if step.retry.as_ref().is_some_and(|retry| retry.resume) {
-            let request = Request {
-                purpose: Purpose::Resume,
-                ..Request::default()
-            };
-            self.runner
-                .plan(&request, key)
-                .apply(self.journal(), &request);
+            let request = Request { purpose: Purpose::Resume, ..Request::default() };
+            self.runner.plan(&request, key).apply(self.journal(), &request);
         } else {
             self.journal().remove_within(&key.body());
         }

@@ -26,11 +26,8 @@ impl Recent {
         version: u64,
         make: impl FnOnce() -> Result<Value, String>,
     ) -> Result<Bound, String> {
-        if let Some((.., bound)) = self
-            .0
-            .borrow()
-            .iter()
-            .find(|known| known.1 == version && known.0 == *read)
+        if let Some((.., bound)) =
+            self.0.borrow().iter().find(|known| known.1 == version && known.0 == *read)
         {
             return Ok(bound.clone());
         }
@@ -48,25 +45,16 @@ impl Recent {
 impl Scope for Context<'_> {
     fn read(&self, read: &Read) -> Result<Bound, String> {
         let recent = &self.instance.recent;
-        let round = || {
-            self.turns()
-                .find(|turn| turn.items.is_none())
-                .ok_or("there is no round here")
-        };
+        let round =
+            || self.turns().find(|turn| turn.items.is_none()).ok_or("there is no round here");
         let value = match read.name {
             Name::Inputs => {
                 return recent.get(read, 0, || self.ambient(|ambient| ambient.value(read)));
             }
             Name::Steps => {
-                let index = |id: &str| {
-                    self.turns()
-                        .find(|turn| turn.id == id)
-                        .map(|turn| turn.index)
-                };
-                let key = self
-                    .instance
-                    .process
-                    .key_of(&self.instance.key, &read.fields[0], &index);
+                let index =
+                    |id: &str| self.turns().find(|turn| turn.id == id).map(|turn| turn.index);
+                let key = self.instance.process.key_of(&self.instance.key, &read.fields[0], &index);
                 let key = key.ok_or("there is no such step")?;
                 let node = self.journal().node(&key);
                 if node.status.is_finished() {
@@ -81,18 +69,12 @@ impl Scope for Context<'_> {
                     .ok_or("there is no item here")?;
                 let item = || {
                     self.unsealed(
-                        turn.items
-                            .as_ref()
-                            .map(|list| list.items[turn.index].clone())
-                            .into(),
+                        turn.items.as_ref().map(|list| list.items[turn.index].clone()).into(),
                     )
                 };
                 return recent.get(
                     read,
-                    self.journal()
-                        .node(&turn.key)
-                        .nonce
-                        .wrapping_add(turn.index as u64),
+                    self.journal().node(&turn.key).nonce.wrapping_add(turn.index as u64),
                     item,
                 );
             }
@@ -106,14 +88,14 @@ impl Scope for Context<'_> {
                 (None, None) => Value::Null,
                 (None, Some(_)) => {
                     return Err(
-                        "`previous` is null in the first round; test `previous == null`".into(),
+                        "`previous` is null in the first round; test `previous == null`".into()
                     );
                 }
             },
             Name::Error => match (&self.error, read.field(0)) {
                 (None, Some(_)) => {
                     return Err(
-                        "`error` is null, since nothing failed; test `error != null`".into(),
+                        "`error` is null, since nothing failed; test `error != null`".into()
                     );
                 }
                 (error, field) => field_of(self.error_value(error.as_ref())?, field),
@@ -148,14 +130,7 @@ impl Context<'_> {
     /// One field of a step's, item's or round's result, or all that it has.
     fn result(&self, key: &Key, field: Option<&str>) -> Result<Value, String> {
         let Some(field) = field else {
-            let fields = [
-                "status",
-                "outputs",
-                "stdout",
-                "exit_code",
-                "results",
-                "error",
-            ];
+            let fields = ["status", "outputs", "stdout", "exit_code", "results", "error"];
             let present = fields
                 .into_iter()
                 .filter_map(|field| Some((field.to_owned(), self.result(key, Some(field)).ok()?)));
@@ -178,32 +153,22 @@ impl Context<'_> {
                     "`{path}` is a secret step, and its values went with the runner that ran it"
                 )
             };
-            if payload.concealed {
-                Err(lost())
-            } else {
-                Ok(payload)
-            }
+            if payload.concealed { Err(lost()) } else { Ok(payload) }
         };
         match field {
             "status" => Ok(status.name().into()),
             "exit_code" => Ok(node.exit_code.into()),
-            "error" => self.error_value(
-                node.ending
-                    .as_ref()
-                    .and_then(Ending::error)
-                    .or(node.error.as_ref()),
-            ),
+            "error" => self
+                .error_value(node.ending.as_ref().and_then(Ending::error).or(node.error.as_ref())),
             "outputs" => self.unsealed(payload()?.outputs.clone().into()),
-            _ if status == Status::Skipped => Err(format!(
-                "`{path}` was skipped, and has no `{field}`; test its `status`"
-            )),
+            _ if status == Status::Skipped => {
+                Err(format!("`{path}` was skipped, and has no `{field}`; test its `status`"))
+            }
             "results" if node.kind.is_loop() => self.results(key, node.total as usize),
             "stdout" if matches!(node.kind, NodeKind::Program | NodeKind::Repeat) => {
                 match &*payload()? {
                     payload
-                        if payload
-                            .unkept
-                            .is_some_and(|size| size > limits::STDOUT.most as u64) =>
+                        if payload.unkept.is_some_and(|size| size > limits::STDOUT.most as u64) =>
                     {
                         Err(format!(
                             "the stdout of `{path}` is past {}; write it to a file instead",

@@ -38,15 +38,11 @@ impl<'a> Context<'a> {
                 None => self.unit(key, step, Role::Unit).await,
                 Some(Iteration::Each { items, concurrency }) => {
                     let work = self.each(&key, step, &items.value, concurrency.as_ref());
-                    self.guard(&key, Handlers::of(step, NodeKind::Each), work)
-                        .boxed_local()
-                        .await
+                    self.guard(&key, Handlers::of(step, NodeKind::Each), work).boxed_local().await
                 }
                 Some(Iteration::Repeat(repeat)) => {
                     let work = self.repeat(&key, step, repeat);
-                    self.guard(&key, Handlers::of(step, NodeKind::Repeat), work)
-                        .boxed_local()
-                        .await
+                    self.guard(&key, Handlers::of(step, NodeKind::Repeat), work).boxed_local().await
                 }
             }
         }
@@ -64,11 +60,7 @@ impl<'a> Context<'a> {
             Role::Unit => Handlers::of(step, step.action.kind()),
             Role::Round(_) => Handlers::of_round(step),
         };
-        async move {
-            self.guard(&key, handlers, self.work(&key, step, role))
-                .await
-        }
-        .boxed_local()
+        async move { self.guard(&key, handlers, self.work(&key, step, role)).await }.boxed_local()
     }
 
     pub(super) fn recorded(&self, key: &Key) -> Option<Outcome> {
@@ -77,11 +69,7 @@ impl<'a> Context<'a> {
 
     /// That a step has a node is the stored decision to run it.
     fn condition(&self, key: &Key, step: &Step) -> Result<bool, Failure> {
-        let Some(condition) = step
-            .condition
-            .as_ref()
-            .filter(|_| self.stop.halt().is_none())
-        else {
+        let Some(condition) = step.condition.as_ref().filter(|_| self.stop.halt().is_none()) else {
             return Ok(true);
         };
         let is_stale = |node: &Node| {
@@ -91,20 +79,13 @@ impl<'a> Context<'a> {
             Some(node) if !is_stale(node) => return Ok(true),
             node => node.is_some(),
         };
-        let reads_env = condition
-            .print
-            .reads
-            .iter()
-            .any(|read| read.name == Name::Env);
+        let reads_env = condition.print.reads.iter().any(|read| read.name == Name::Env);
         let with_own = (reads_env && step.iteration.is_none())
             .then(|| self.with_env(&step.surroundings.value.env));
-        let holds = condition
-            .value
-            .holds(with_own.and_then(Result::ok).as_ref().unwrap_or(self))?;
+        let holds =
+            condition.value.holds(with_own.and_then(Result::ok).as_ref().unwrap_or(self))?;
         if was_stale {
-            self.journal().update(key, |node| {
-                node.stale.get_or_insert_default().condition = false
-            });
+            self.journal().update(key, |node| node.stale.get_or_insert_default().condition = false);
         }
         Ok(holds)
     }
@@ -118,12 +99,7 @@ impl<'a> Context<'a> {
         self.journal().close(open, Status::Skipped, None);
         self.runner.emit(
             key,
-            Happening::Ended {
-                kind,
-                status: Status::Skipped,
-                took: Duration::ZERO,
-                error: None,
-            },
+            Happening::Ended { kind, status: Status::Skipped, took: Duration::ZERO, error: None },
         );
         Outcome::Done
     }
@@ -131,13 +107,10 @@ impl<'a> Context<'a> {
     /// The step's `if` could not be worked out, so a restart must try it again.
     async fn fail_early(&self, key: &Key, step: &'a Step, failure: Failure) -> Outcome {
         self.begin(key, step.kind());
-        self.journal().update(key, |node| {
-            node.stale.get_or_insert_default().condition = true
-        });
+        self.journal().update(key, |node| node.stale.get_or_insert_default().condition = true);
         let handlers = Handlers::of(step, step.kind());
         let ending = self.give_up(step, handlers, self.journal().reason(key, failure), None);
-        self.guard(key, handlers, async { Work::Ended(ending) })
-            .await
+        self.guard(key, handlers, async { Work::Ended(ending) }).await
     }
 
     /// Marks a node as running.

@@ -1,0 +1,201 @@
+//! An operator's restart: the files and inputs as they are now, the plan, and carrying it out.
+
+mod account;
+mod paths;
+mod ways;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::ambient::{Ambient, secrets_of};
+use super::journal::Journal;
+use super::plan::{self, Facts, Line, Plan, Refusal, Request};
+use super::start::take_lock;
+use super::takeover::take_over;
+use super::{Host, Mode, Runner};
+use crate::definition::Definition;
+use crate::record::secret::Secrets;
+use crate::record::{Key, Nodes, Payload, Problem, Run, RunStatus, Values};
+use crate::store::{Change, Claim, Store};
+
+#[derive(Default)]
+pub struct RestartRequest {
+    pub set: Values,
+    pub from: Vec<String>,
+    pub skip: Vec<String>,
+    pub outputs: Values,
+    pub pinned: bool,
+    pub force: bool,
+    /// Files that have been read already, by `run --resume`.
+    pub definition: Option<Definition>,
+}
+
+pub struct Restart {
+    pub run: Run,
+    /// The files and inputs that are not as they were.
+    pub changes: Vec<String>,
+    /// What else the operator should know.
+    pub remarks: Vec<String>,
+    dir: PathBuf,
+    stored: Rc<Definition>,
+    definition: Rc<Definition>,
+    nodes: Nodes,
+    cancels: Vec<Key>,
+    secrets: Secrets,
+    secrets_complete: Result<(), Problem>,
+    inputs: Values,
+    changed_inputs: Vec<String>,
+    request: Request,
+    plan: Plan,
+    force: bool,
+}
+
+impl Restart {
+    /// Works the restart out, and changes nothing.
+    pub fn plan(store: &Store, run: Run, asked: RestartRequest) -> Result<Self> {
+        let dir = run.home.dir_beside(store.dir());
+        let bundle = store.bundle(&run)?;
+        let stored = Rc::new(Definition::stored(&bundle)?);
+        let definition = match asked.definition {
+            _ if asked.pinned => stored.clone(),
+            Some(definition) => Rc::new(definition),
+            None if bundle.is_current(&dir) => stored.clone(),
+            None => Rc::new(Definition::read(&dir, Path::new(&bundle.root), Some(&bundle))?),
+        };
+        let nodes = store.nodes(run.number)?;
+        let before =
+            store.payload(run.number, &nodes.get(&Key::root()).cloned().unwrap_or_default())?;
+        let (secrets, secrets_complete) = secrets_of(&definition);
+        let none = Values::new();
+        let inputs = Ambient::root(&run.id, &dir, &definition, &secrets, &none)
+            .root_inputs(asked.set, &before.inputs)?;
+        let is_changed =
+            |name: &&String| before.inputs.get(*name).is_some_and(|old| *old != inputs[*name]);
+        let changed_inputs: Vec<_> = inputs.keys().filter(is_changed).cloned().collect();
+        let mut changes = plan::changes(&stored, &definition);
+        let told = |name: &String| account::input_change(name, &before.inputs, &inputs);
+        changes.extend(changed_inputs.iter().map(told));
+        let mut restart = Self {
+            remarks: account::remarks(&stored, &definition, &dir, &changed_inputs),
+            cancels: store.cancels(run.number)?,
+            request: Request { outputs: secrets.seal_all(asked.outputs), ..Request::default() },
+            plan: Plan::default(),
+            force: asked.force,
+            run,
+            changes,
+            dir,
+            stored,
+            definition,
+            nodes,
+            secrets,
+            secrets_complete,
+            inputs,
+            changed_inputs,
+        };
+        restart.request.from = restart.locate("--from", &asked.from)?;
+        restart.request.skip = restart.locate("--skip", &asked.skip)?;
+        restart.plan = restart.plan_for(store, &restart.request);
+        restart.check_skips(store)?;
+        Ok(restart)
+    }
+
+    fn with_facts<T>(&self, store: &Store, with: impl FnOnce(&Facts) -> T) -> T {
+        // If the store cannot be read, the restart fails at its next step anyway.
+        let payload = |key: &Key| {
+            self.nodes
+                .get(key)
+                .and_then(|node| store.payload(self.run.number, node).ok())
+                .unwrap_or_default()
+        };
+        with(&Facts {
+            nodes: &self.nodes,
+            definition: &self.definition,
+            dir: &self.dir,
+            payload: &payload,
+            cancels: &self.cancels,
+        })
+    }
+
+    fn plan_for(&self, store: &Store, request: &Request) -> Plan {
+        self.with_facts(store, |facts| {
+            let mut plan = Plan::new(facts, request, &Key::root());
+            if self.is_edited() || !self.changed_inputs.is_empty() {
+                plan.review(facts, &self.stored, &self.changed_inputs);
+            }
+            plan
+        })
+    }
+
+    fn is_edited(&self) -> bool {
+        self.stored.bundle != self.definition.bundle
+    }
+
+    /// Checks that the run is one that can go on at all.
+    pub fn check_status(run: &Run, has_from: bool) -> Result<(), Problem> {
+        let refused = |why: &str| Problem::refused(format!("run {} {why}", run.id));
+        match run.status {
+            RunStatus::Running => Err(refused("is running, and a run has one runner")),
+            RunStatus::Succeeded if !has_from => {
+                Err(refused("has succeeded, and there is nothing to restart")
+                    .hint("--from PATH does a step again, with all that depends on it"))
+            }
+            RunStatus::Cancelled | RunStatus::Aborted => {
+                Err(refused(&format!("was {}, which is for good", run.status))
+                    .hint("start a new run with `flowrun run`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn nodes(&self) -> &Nodes {
+        &self.nodes
+    }
+
+    /// Text as it may be shown.
+    pub fn hide(&self, text: &str) -> String {
+        self.secrets.hide(text)
+    }
+
+    /// What `--force` has not overruled.
+    pub fn refusals(&self) -> &[Refusal] {
+        if self.force { &[] } else { &self.plan.refusals }
+    }
+
+    /// Every step with what becomes of it, or only those at which the work goes on.
+    pub fn lines(&self, store: &Store, in_full: bool) -> Vec<Line> {
+        self.with_facts(store, |facts| self.plan.lines(facts, &self.request, in_full))
+    }
+
+    /// Applies the plan. With no `mode`, the run is to be left to the scheduler.
+    pub async fn begin(self, host: &Host, claim: Claim, mode: Option<Mode>) -> Result<Runner<'_>> {
+        let history = self.history();
+        let Self { mut run, definition, secrets, inputs, request, plan, dir, .. } = self;
+        self.secrets_complete?;
+        let lock = Ambient::root(&run.id, &dir, &definition, &secrets, &inputs).lock_name()?;
+        run.options.seal(&secrets);
+        let lock = take_lock(&host.store, lock.filter(|_| mode.is_some()), &secrets)?;
+        let journal = Journal::new(host, run.number, self.nodes, secrets)?;
+        take_over(&journal, &mut run).await?;
+        plan.apply(&journal, &request);
+        journal.set_payload(
+            &Key::root(),
+            Payload { inputs, ..Payload::clone(&journal.payload(&Key::root())) },
+        );
+        if self.stored.bundle != definition.bundle {
+            journal.queue(Change::Bundle(Box::new(definition.bundle.clone())));
+        }
+        // An approval that was sent for other inputs, or for work now done anew, is no approval.
+        if !request.from.is_empty() || !self.changed_inputs.is_empty() {
+            journal.queue(Change::NoSignals);
+        }
+        history.into_iter().for_each(|line| journal.queue(Change::Note(line)));
+        run.process.clone_from(&definition.root.name);
+        let mut runner =
+            Runner::new(journal, definition, run, claim, mode.unwrap_or(Mode::Restart))
+                .holding(lock);
+        runner.take_up();
+        Ok(runner)
+    }
+}

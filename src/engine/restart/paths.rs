@@ -1,0 +1,70 @@
+//! Checks the paths that `--from` and `--skip` name against the files and against the run.
+
+use super::Restart;
+use crate::engine::plan::Request;
+use crate::record::{Key, Node, Problem, Status};
+use crate::store::Store;
+
+impl Restart {
+    pub(super) fn locate(&self, flag: &str, paths: &[String]) -> Result<Vec<Key>, Problem> {
+        paths.iter().map(|path| self.locate_one(flag, path)).collect()
+    }
+
+    fn locate_one(&self, flag: &str, path: &str) -> Result<Key, Problem> {
+        let wrong = |why: String| {
+            let hint = format!("`flowrun status {}` shows the paths", self.run.id);
+            Problem::usage(format!("{flag} {path}: {why}")).hint(hint)
+        };
+        let tidy = path.trim_start_matches("./").trim_end_matches('/');
+        let at = self.definition.root.locate(tidy).map_err(wrong)?;
+        at.step().ok_or_else(|| wrong("that is not a step".into()))?;
+        for key in at.key.ancestors().map(Key::from).chain([at.key.clone()]) {
+            let owner = key.ancestors().next().and_then(|owner| self.nodes.0.get(owner));
+            let total = owner.map_or(0, |owner| owner.total as usize);
+            if key.index().is_some_and(|index| index >= total) {
+                return Err(wrong(format!("that loop has {total} so far, counted from 0")));
+            }
+        }
+        let is_closed = |node: &Node| {
+            node.cancelled.is_some() || matches!(node.status, Status::Cancelled | Status::Skipped)
+        };
+        if let Some((outer, _)) = self.nodes.around(&at.key).find(|(_, node)| is_closed(node)) {
+            let outer = outer.path();
+            let message = format!("{flag} {path}: {outer} was cancelled or skipped");
+            return Err(Problem::refused(message).hint(format!("--from {outer} does it again")));
+        }
+        Ok(at.key)
+    }
+
+    pub(super) fn check_skips(&self, store: &Store) -> Result<(), Problem> {
+        if self.request.skip.is_empty() {
+            return Ok(());
+        }
+        let unskipped = self.plan_for(store, &Request { skip: Vec::new(), ..self.request.clone() });
+        for key in &self.request.skip {
+            let path = key.path();
+            let mut trail = self
+                .nodes
+                .get(key)
+                .into_iter()
+                .chain(self.nodes.around(key).map(|(_, outer)| outer));
+            if let Some(node) =
+                trail.find(|node| node.status.is_finished()).filter(|_| !unskipped.discards(key))
+            {
+                let message = format!(
+                    "--skip {path}: only an unfinished step can be skipped, and this is {}",
+                    node.status
+                );
+                return Err(Problem::refused(message).hint("finished steps do not run again"));
+            }
+            let at = self.definition.root.locate(key.as_str());
+            let is_secret = at.is_ok_and(|at| at.step().is_some_and(|step| step.secret));
+            if is_secret && !self.request.outputs.is_empty() {
+                return Err(Problem::usage(format!(
+                    "--output would store the values of {path}, which is a secret step"
+                )));
+            }
+        }
+        Ok(())
+    }
+}

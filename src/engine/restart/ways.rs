@@ -1,0 +1,62 @@
+//! The ways out of a refusal. Each is planned in its turn, so that it is sure to be accepted.
+
+use super::Restart;
+use crate::engine::plan::{Refusal, Request};
+use crate::record::Key;
+use crate::store::Store;
+
+/// Past this many, a command is too long to be of use.
+const MOST_PATHS: usize = 12;
+
+/// Flags that get a refused restart accepted.
+pub struct WayOut {
+    pub flags: Vec<String>,
+    pub meaning: &'static str,
+}
+
+impl Restart {
+    pub fn ways_out(&self, store: &Store) -> Vec<WayOut> {
+        let way = |flag: &str, meaning| WayOut { flags: vec![flag.into()], meaning };
+        let is_about_edits = |refusal: &Refusal| {
+            !matches!(refusal, Refusal::Unrestartable(_) | Refusal::MaybeUndone { .. })
+        };
+        let pinning_helps =
+            self.changed_inputs.is_empty() && self.plan.refusals.iter().all(is_about_edits);
+        let pinned = pinning_helps.then(|| way("--pinned", "go on with the files as they were"));
+        let forced = way("--force", "go on all the same, keeping finished results");
+        self.way_by_paths(store).into_iter().chain(pinned).chain([forced]).collect()
+    }
+
+    /// Meets the refusals one at a time, since one `--from` may settle many, or bring up another.
+    fn way_by_paths(&self, store: &Store) -> Option<WayOut> {
+        let (mut from, mut skip) = (Vec::new(), Vec::new());
+        let mut refusals = self.plan.refusals.clone();
+        while let Some(first) = refusals.first() {
+            match (refusals.iter().find(|refusal| !refusal.redo().is_empty()), first) {
+                (Some(refusal), _) => from.extend_from_slice(refusal.redo()),
+                (None, Refusal::Unrestartable(step)) => skip.push(step.clone()),
+                (None, _) => return None,
+            }
+            if from.len() + skip.len() > MOST_PATHS || from.contains(&Key::root()) {
+                return None;
+            }
+            let request = Request {
+                from: [&self.request.from[..], &from].concat(),
+                skip: [&self.request.skip[..], &skip].concat(),
+                ..self.request.clone()
+            };
+            refusals = self.plan_for(store, &request).refusals;
+        }
+        let meaning = match (from.is_empty(), skip.is_empty()) {
+            (true, _) => "it was done by hand (--output NAME=VALUE supplies its outputs)",
+            (_, true) => "do that work again, with all that depends on it",
+            _ => "do that work again, but for what is not safe to repeat",
+        };
+        let paths =
+            from.iter().map(|key| ("--from", key)).chain(skip.iter().map(|key| ("--skip", key)));
+        Some(WayOut {
+            flags: paths.flat_map(|(flag, key)| [flag.into(), key.path()]).collect(),
+            meaning,
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! A program from its spawn to its end, and all that it leaves: output, outputs, its word on failure.
+
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use futures_util::FutureExt;
+use nix::sys::signal::Signal;
+use tokio::sync::oneshot;
+
+use super::Context;
+use super::attempt::Act;
+use super::checkpoints::Workspace;
+use crate::activity::{Capture, Exit, Invocation, Running, Stopping};
+use crate::engine::outcome::Outcome;
+use crate::record::{Failure, Happening, Key, Values, limits};
+
+/// A service manager signals all of us at once, and a program may die of it before we hear.
+const SIGNAL_LAG: Duration = Duration::from_millis(20);
+
+pub struct Launch<'a> {
+    pub workspace: Workspace<'a>,
+    /// The attempt's row, which names its log.
+    pub row: u32,
+    pub job: Option<String>,
+}
+
+pub struct Ran {
+    /// `Err` if it was stopped.
+    pub exit: Result<Exit, Outcome>,
+    /// Sealed, as is the end of its stderr.
+    pub outputs: Result<Values, Failure>,
+    pub stderr: String,
+}
+
+impl<'a> Context<'a> {
+    /// Fails if the program cannot be started.
+    pub(super) async fn supervise(
+        &self,
+        act: &mut Act<'a>,
+        invocation: Invocation<'_>,
+        launch: Launch<'a>,
+    ) -> Result<Ran, Failure> {
+        if !invocation.interactive {
+            let running = invocation.spawn(&launch.workspace.files)?;
+            return Ok(self.attend(act, running, launch, false).await);
+        }
+        let (ask, cleared) = oneshot::channel();
+        self.runner.emit(&act.key, Happening::Borrowing(ask));
+        let _ = self.hold(&act.key, false, cleared).await;
+        let loan = self.host().terminal.offer();
+        let ran = match invocation.spawn(&launch.workspace.files) {
+            Ok(running) => {
+                let has_terminal = loan.give_to(running.group);
+                Ok(self.attend(act, running, launch, has_terminal).boxed_local().await)
+            }
+            Err(failure) => Err(failure),
+        };
+        drop(loan);
+        self.runner.emit(&act.key, Happening::Returned);
+        ran
+    }
+
+    async fn attend(
+        &self,
+        act: &mut Act<'a>,
+        mut running: Running,
+        launch: Launch<'a>,
+        has_terminal: bool,
+    ) -> Ran {
+        let (host, journal, key) = (self.host(), self.journal(), act.key.clone());
+        let Workspace { scratch, files, .. } = launch.workspace;
+        let entry = host.roster.enter(&files.name, running.group);
+        scratch.get_ahead();
+
+        let mut log = host.store.log(journal.run, launch.row);
+        let unwritable = || format!("cannot write a log in {}", host.store.dir().display());
+        let mut pass_on = |stream, bytes: Vec<u8>| {
+            host.or_fail(log.append(&bytes).with_context(unwritable));
+            self.runner.emit(&key, Happening::Output(stream, bytes));
+        };
+        let is_read = self.instance.process.stdout_read.contains(&act.step.id);
+        let keep = if is_read { limits::STDOUT.most } else { limits::UNREAD_STDOUT };
+        let mut capture = Capture::new(&journal.secrets, keep, &mut pass_on);
+        if act.step.secret {
+            capture.conceal(has_terminal);
+        }
+        let stopping = Stopping {
+            asked: self.stop.wait().map(|halt| halt.signal).boxed_local(),
+            hurry: host.second_signal.wait().boxed_local(),
+            grace: self.runner.run.options.grace(),
+            job: launch.job.as_deref(),
+        };
+        let exit = running.watch(&mut capture, &host.events, &host.terminal, stopping).await;
+        drop(entry);
+        let exit = host.or_fail(exit.with_context(|| format!("cannot stop {}", key.path())));
+        let exit = self.judge(&key, exit.unwrap_or(Exit::Stopped), has_terminal).await;
+
+        // A secret step's values are learnt before its stderr is let out.
+        let (outputs, control) = scratch.collect(files);
+        let outputs = outputs.map(|outputs| self.published(act, outputs));
+        self.keep_stdout(act, &mut capture);
+        let stderr = capture.finish();
+        self.runner.emit(&key, Happening::OutputEnded);
+        // What the background writes from now on would get past the masks.
+        let may_log = || !self.runner.definition.has_secrets();
+        running.leave_behind(|| may_log().then(|| log.file().ok()?.try_clone().ok())?);
+        for complaint in &control.complaints {
+            let complaint = journal.secrets.borrow().hide(complaint);
+            host.or_fail(
+                log.append(format!("flowrun: {complaint}\n").as_bytes()).with_context(unwritable),
+            );
+            self.runner.emit(&key, Happening::Warning(complaint));
+        }
+        act.control = control;
+        Ran { exit, outputs, stderr }
+    }
+
+    fn keep_stdout(&self, act: &mut Act, capture: &mut Capture) {
+        match capture.take_stdout() {
+            Ok(stdout) => {
+                if act.step.secret {
+                    self.learn(&act.key, "", &stdout.as_str().into());
+                }
+                act.payload.stdout = self.journal().seal_text(&stdout);
+            }
+            Err(size) => act.payload.unkept = Some(size),
+        }
+    }
+
+    /// Tells a program that was stopped, by us or along with us, from one that ended.
+    async fn judge(&self, key: &Key, exit: Exit, has_terminal: bool) -> Result<Exit, Outcome> {
+        if let Exit::Status(status) = &exit {
+            let number = status.signal().or(status.code().map(|code| code - 128));
+            match number.and_then(|number| Signal::try_from(number).ok()) {
+                // Ctrl-C went to the terminal's borrower alone, and was meant for the run.
+                Some(Signal::SIGINT) if has_terminal => self.host().interrupt(Signal::SIGINT),
+                Some(Signal::SIGINT | Signal::SIGTERM | Signal::SIGHUP) => {
+                    let _ = tokio::time::timeout(SIGNAL_LAG, self.stop.wait()).await;
+                }
+                _ => return Ok(exit),
+            }
+        }
+        self.stop.outcome(key).map_or(Ok(exit), Err)
+    }
+}
