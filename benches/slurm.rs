@@ -68,18 +68,7 @@ fn beside_xargs(cluster: &str, at_once: usize) -> Result<Row> {
     };
     let (ours, xargs) = measure::compare(
         || time(&[FLOWRUN, "run", "p.yaml", "--jobs", &jobs]),
-        || {
-            time(&[
-                "xargs",
-                "-P",
-                &jobs,
-                "-n1",
-                "-a",
-                "items",
-                "srun",
-                "/bin/true",
-            ])
-        },
+        || time(&["xargs", "-P", &jobs, "-n1", "-a", "items", "srun", "/bin/true"]),
     )?;
     let what = format!("{ITEMS} jobs, {at_once} at a time");
     Ok(Row::new(what, ours.time, Times(1.1)).beside(format!("xargs -P{jobs}"), xargs.time))

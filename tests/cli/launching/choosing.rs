@@ -23,10 +23,7 @@ fn a_steps_launcher_beats_the_defaults_which_beat_the_option() {
           - {id: last, run: *say}
         "#,
     )
-    .with(
-        "child.yaml",
-        r#"steps: [{id: a, run: 'echo "${VIA-none}" >> log'}]"#,
-    );
+    .with("child.yaml", r#"steps: [{id: a, run: 'echo "${VIA-none}" >> log'}]"#);
     project.run(&["--launcher", "env VIA=option"]).ok();
     assert_eq!(project.log(), "own defaults defaults option defaults");
 }
@@ -70,9 +67,7 @@ fn the_option_may_hold_expressions() {
     let project = Project::new(ONE_STEP);
     let launcher = "env 'VIA=${{ attempt * 4 }}G'";
     let retry = ["--retry-count", "1", "--retry-interval", "0"];
-    project
-        .run(&[&["--launcher", launcher], &retry[..]].concat())
-        .exits(1);
+    project.run(&[&["--launcher", launcher], &retry[..]].concat()).exits(1);
     assert_eq!(project.log(), "4G 8G");
 }
 
@@ -80,10 +75,7 @@ fn the_option_may_hold_expressions() {
 fn a_malformed_option_is_refused_before_anything_runs() {
     for launcher in ["env 'VIA=open", "env 'VIA=${{ 1 + }}'"] {
         let project = Project::new(ONE_STEP);
-        project
-            .run(&["--launcher", launcher])
-            .exits(2)
-            .says("--launcher");
+        project.run(&["--launcher", launcher]).exits(2).says("--launcher");
         project.cli(&["status", "r"]).exits(2);
     }
 }
@@ -103,9 +95,7 @@ fn restart_keeps_the_runs_launcher_until_it_is_given_another() {
 #[test]
 fn the_scheduler_uses_the_runs_launcher() {
     let project = Project::new(ONE_STEP).with("fixed", "");
-    project
-        .run(&["--detach", "--launcher", "env VIA=stored"])
-        .ok();
+    project.run(&["--detach", "--launcher", "env VIA=stored"]).ok();
     project.cli(&["scheduler", "--once"]).ok();
     assert_eq!(project.log(), "stored");
 }
@@ -147,11 +137,7 @@ fn arguments_are_worked_out_for_each_item_and_attempt_and_stay_one_word() {
 fn a_launcher_that_cannot_be_used_fails_its_step() {
     for (launcher, kind, named) in [
         ("[no-such-launcher]", "spawn", "no-such-launcher"),
-        (
-            "[env, '${{ env.NO_SUCH_NAME }}']",
-            "expression",
-            "NO_SUCH_NAME",
-        ),
+        ("[env, '${{ env.NO_SUCH_NAME }}']", "expression", "NO_SUCH_NAME"),
     ] {
         let step = format!("steps: [{{id: a, launcher: {launcher}, run: echo ran >> log}}]");
         let project = Project::new(&step);

@@ -9,9 +9,7 @@ use std::path::{Path, PathBuf};
 
 /// The files under a folder that hold this text.
 fn files_holding(dir: &Path, text: &str) -> Vec<PathBuf> {
-    let paths = fs::read_dir(dir)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
     let search = |path: PathBuf| {
         if path.is_dir() {
             return files_holding(&path, text);

@@ -10,10 +10,7 @@ use crate::support::{Project, alive};
 fn wrapped(steps: &str) -> Project {
     let project =
         Project::new(steps).with("wrap", "printf '%s\\n' \"$@\" >> arguments; \"$@\"; exit");
-    let process = format!(
-        "defaults: {{launcher: [sh, wrap]}}\n{}",
-        project.read("p.yaml")
-    );
+    let process = format!("defaults: {{launcher: [sh, wrap]}}\n{}", project.read("p.yaml"));
     project.with("p.yaml", &process)
 }
 
@@ -30,10 +27,7 @@ fn every_form_of_program_goes_behind_the_launcher() {
           - {id: colon, run: [printf, "%s|", a, ":", "b c"]}
         "#,
     );
-    assert_eq!(
-        project.run(&[]).ok().stdout.trim_end(),
-        "it\nscript it\nit\nshell it\na|:|b c|"
-    );
+    assert_eq!(project.run(&[]).ok().stdout.trim_end(), "it\nscript it\nit\nshell it\na|:|b c|");
 }
 
 #[test]
@@ -58,10 +52,7 @@ fn values_in_a_script_stay_off_the_launchers_command_line() {
     project.run(&[]).ok();
     assert!(project.path("hunter2 $(id)").exists());
     let arguments = project.read("arguments");
-    assert!(
-        arguments.contains("touch") && !arguments.contains("hunter2"),
-        "{arguments}"
-    );
+    assert!(arguments.contains("touch") && !arguments.contains("hunter2"), "{arguments}");
 }
 
 #[test]
@@ -83,11 +74,7 @@ fn a_launched_steps_files_lie_in_the_runs_directory_and_go_at_the_end() {
     let args = ["--json", "--state-dir", state.path().to_str().unwrap()];
     let run = project.run(&args).ok().json();
     assert_eq!(run["steps"][0]["outputs"], json!({"answer": "42"}));
-    let shared = project
-        .dir()
-        .canonicalize()
-        .unwrap()
-        .join(".flowrun-shared");
+    let shared = project.dir().canonicalize().unwrap().join(".flowrun-shared");
     let log = project.read("log");
     assert_eq!(log.lines().count(), 3);
     for file in log.lines().map(std::path::Path::new) {
@@ -147,9 +134,7 @@ fn a_checkpoint_goes_when_the_work_is_done_anew_or_the_run_is_pruned() {
     project.restart(&["--from", "a"]).exits(1);
     assert_eq!(project.log(), "fresh fresh");
     assert!(!files_holding(project.dir(), "a-progress").is_empty());
-    project
-        .cli(&["prune", "--older-than", "0", "--unfinished"])
-        .ok();
+    project.cli(&["prune", "--older-than", "0", "--unfinished"]).ok();
     let left = files_holding(project.dir(), "a-progress");
     assert!(left.is_empty(), "{left:?}");
 }
@@ -172,8 +157,5 @@ fn stopping_a_run_ends_the_program_behind_the_launcher() {
 fn the_cluster_example_runs_without_a_cluster() {
     let project = Project::empty();
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/processes/cluster/primes.yaml");
-    project
-        .cli(&["run", example, "--launcher", "nice"])
-        .ok()
-        .prints("78498 primes below 1000000");
+    project.cli(&["run", example, "--launcher", "nice"]).ok().prints("78498 primes below 1000000");
 }

@@ -15,10 +15,7 @@ fn allocated(process: &str) -> Cluster {
 }
 
 fn step(trap: &str) -> String {
-    blocking_step(
-        &format!("launcher: [{NOTED_SRUN}, --ntasks=1, --exact]"),
-        trap,
-    )
+    blocking_step(&format!("launcher: [{NOTED_SRUN}, --ntasks=1, --exact]"), trap)
 }
 
 #[track_caller]
@@ -62,9 +59,7 @@ fn restart_ends_the_job_step_of_a_dead_runner() {
     cluster.kill_srun();
     cluster.restart(&[]).ok();
     assert_eq!(cluster.log(), "up tidied again");
-    until("the second step to leave the list", || {
-        squeue(&["--steps"]).is_empty()
-    });
+    until("the second step to leave the list", || squeue(&["--steps"]).is_empty());
     assert_only_the_allocation_is_left();
 }
 

@@ -55,11 +55,7 @@ impl Cluster {
         let project = Project::new(process)
             .env("TMPDIR", dir)
             .env("FLOWRUN_STATE_DIR", &format!("{dir}/state"));
-        Self {
-            project,
-            runner_only,
-            _turn: turn,
-        }
+        Self { project, runner_only, _turn: turn }
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {

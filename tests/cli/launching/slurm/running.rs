@@ -33,11 +33,7 @@ fn values_streams_outputs_and_exit_codes_pass_through_srun() {
         "#,
     );
     cluster.touch("sub/text");
-    cluster
-        .run(SRUN)
-        .exits(1)
-        .prints("node fed\n")
-        .says("grumble");
+    cluster.run(SRUN).exits(1).prints("node fed\n").says("grumble");
     assert_eq!(cluster.read("sub/text"), "a,b \"c\" $(id)\nd");
     assert_eq!(cluster.log(), "node fed : 42");
     assert_eq!(cluster.state()["error"]["exit_code"], 7);
@@ -49,9 +45,7 @@ fn values_streams_outputs_and_exit_codes_pass_through_srun() {
 #[ignore = "needs tests/slurm-cluster"]
 fn a_script_too_long_for_an_argument_reaches_the_node() {
     let padding = "x".repeat(200_000);
-    let cluster = Cluster::new(&format!(
-        "steps: [{{id: a, run: 'echo ran >> log # {padding}'}}]"
-    ));
+    let cluster = Cluster::new(&format!("steps: [{{id: a, run: 'echo ran >> log # {padding}'}}]"));
     cluster.run(SRUN).ok();
     assert_eq!(cluster.log(), "ran");
 }
@@ -98,10 +92,7 @@ fn secrets_reach_the_node_but_no_output_file_or_job_record() {
     )
     .env("TOKEN", "hunter2");
     let run = cluster.run(SRUN).ok().says("using");
-    assert_eq!(
-        cluster.log(),
-        "using hunter2 HUNTER2-KEY\n".len().to_string()
-    );
+    assert_eq!(cluster.log(), "using hunter2 HUNTER2-KEY\n".len().to_string());
     assert!(cluster.read("job").contains("JobName=flowrun-"));
     for secret in ["hunter2", "HUNTER2"] {
         assert!(!run.stderr.contains(secret), "{}", run.stderr);
@@ -121,10 +112,7 @@ fn the_job_bears_flowruns_name_however_srun_is_written() {
         "env A=b /usr/bin/srun",
     ] {
         let cluster = Cluster::new("steps: [{id: a, run: printenv SLURM_JOB_NAME}]");
-        cluster
-            .run(&["--launcher", launcher])
-            .ok()
-            .prints("flowrun-");
+        cluster.run(&["--launcher", launcher]).ok().prints("flowrun-");
     }
 }
 
@@ -177,10 +165,7 @@ fn a_loop_of_200_fails_midway_and_submits_only_its_unfinished_items_on_restart()
     cluster.touch("fixed");
     let run = cluster.restart(&["--json"]).ok().json();
     assert_eq!(submitted(), Vec::from_iter((0..=100).chain(100..200)));
-    assert_eq!(
-        run["outputs"]["squares"],
-        json!(Vec::from_iter((0..200).map(|n| n * n)))
-    );
+    assert_eq!(run["outputs"]["squares"], json!(Vec::from_iter((0..200).map(|n| n * n))));
     until("an empty queue", || squeue(&[]).is_empty());
 }
 

@@ -57,10 +57,7 @@ impl Way {
 }
 
 fn launched(options: &str, trap: &str) -> Cluster {
-    Cluster::new(&blocking_step(
-        &format!("launcher: [{NOTED_SRUN}, {options}]"),
-        trap,
-    ))
+    Cluster::new(&blocking_step(&format!("launcher: [{NOTED_SRUN}, {options}]"), trap))
 }
 
 const FIRST_QUEUED: &str = r#""--partition=${{ attempt == 1 ? 'closed' : 'main' }}""#;
@@ -93,12 +90,7 @@ fn each_way_of_stopping_removes_a_queued_job() {
 #[test]
 #[ignore = "needs tests/slurm-cluster"]
 fn a_job_that_ignores_signals_is_killed_after_the_grace_period() {
-    for way in [
-        Way::Signal(SIGINT),
-        Way::Cancel,
-        Way::Crash("restart"),
-        Way::Outage("restart"),
-    ] {
+    for way in [Way::Signal(SIGINT), Way::Cancel, Way::Crash("restart"), Way::Outage("restart")] {
         let cluster = launched("--quiet", DEAF);
         let runner = cluster.start(&["--grace", "300ms"]);
         cluster.until_logged("up");
@@ -125,11 +117,9 @@ fn a_job_gets_the_runners_signal_once_and_a_second_one_kills_it() {
 #[test]
 #[ignore = "needs tests/slurm-cluster"]
 fn a_timeout_ends_the_job_before_its_handler_starts() {
-    for (partition, trap, log) in [
-        ("main", TIDY, "up tidied"),
-        ("main", DEAF, "up"),
-        ("closed", TIDY, ""),
-    ] {
+    for (partition, trap, log) in
+        [("main", TIDY, "up tidied"), ("main", DEAF, "up"), ("closed", TIDY, "")]
+    {
         let keys = format!(
             "launcher: [srun, --partition={partition}]
             timeout: 4s
@@ -177,9 +167,7 @@ fn an_abort_removes_the_jobs_of_other_steps_and_no_one_elses() {
     let _other = cluster.spawn(&["srun", "--job-name=other", "sleep", "100"]);
     let runner = cluster.start(&[]);
     cluster.until_logged("up");
-    until("all three jobs", || {
-        squeue(&[]).len() == 3 && squeue(&["--steps"]).len() == 2
-    });
+    until("all three jobs", || squeue(&[]).len() == 3 && squeue(&["--steps"]).len() == 2);
     cluster.touch("go");
     runner.wait().exits(4);
     assert_eq!(squeue(&[]), ["other"]);
@@ -230,10 +218,7 @@ fn restart_repeats_no_step_while_slurm_cannot_say_whether_its_job_is_gone() {
     cluster.until_logged("up");
     runner.stop(SIGKILL);
     cluster.kill_srun();
-    cluster.write(
-        "down/squeue",
-        "#!/bin/sh\necho 'no controller' >&2; exit 1\n",
-    );
+    cluster.write("down/squeue", "#!/bin/sh\necho 'no controller' >&2; exit 1\n");
     let restart = cluster.shell("chmod +x down/squeue; PATH=$PWD/down:$PATH flowrun restart r");
     restart.exits(70).says("no controller");
     assert!(!cluster.log().contains("again"));
