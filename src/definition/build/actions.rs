@@ -12,7 +12,7 @@ use crate::expr::{Dynamic, Mistake, Piece, Script, Template};
 use crate::record::Slot;
 
 impl Builder<'_, '_> {
-    pub(super) fn action(&mut self, keys: Keys, verb: &str) -> Option<Action> {
+    pub(super) fn action(&mut self, keys: Keys, verb: &'static str) -> Option<Action> {
         match verb {
             "run" => self.program(keys).map(|program| Action::Run(Box::new(program))),
             "call" => self.get(keys, verb, |this, yaml| this.call(yaml, keys)),
