@@ -77,11 +77,6 @@ impl Control {
                     .push(format!("line {number} of $FLOWRUN_CONTROL is ignored: {why}"));
             }
         }
-        // A step that was not understood may have meant to take this back.
-        if !control.complaints.is_empty() && control.word == Some(Word::Stop(OnFailure::Continue)) {
-            control.word = None;
-            control.complaints.push("so `on_failure=continue` is ignored too".into());
-        }
         control
     }
 
@@ -92,6 +87,8 @@ impl Control {
             ("on_failure", value) => {
                 let wrong =
                     |_| format!("on_failure is retry, fail, continue or abort, not `{value}`");
+                // A step that is not understood may have meant to take its last word back.
+                self.word = None;
                 self.word = Some(Word::Stop(value.parse().map_err(wrong)?));
             }
             ("retry_after", value) => self.retry_after = Some(parse_duration(value)?),

@@ -163,8 +163,6 @@ pub fn secrets_of(definition: &Definition) -> (Secrets, Result<(), Problem>) {
     let (mut secrets, mut missing) = (Secrets::default(), Vec::new());
     for name in definition.secrets() {
         match std::env::var(name) {
-            // CI systems pass a secret that they withhold as an empty variable.
-            Ok(value) if value.is_empty() => missing.push(format!("{name} (it is empty)")),
             Ok(value) => secrets.add(name, &value),
             Err(VarError::NotPresent) => missing.push(name.into()),
             Err(VarError::NotUnicode(_)) => missing.push(format!("{name} (it is not UTF-8)")),

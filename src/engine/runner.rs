@@ -155,6 +155,11 @@ impl<'h> Runner<'h> {
 
     /// Walks the run as far as it goes, and records how it then stands.
     pub async fn walk(self) -> Result<Run> {
+        // CI systems pass a secret that they withhold as an empty variable.
+        let is_empty = |name: &&str| self.journal.secrets.borrow().get(name) == Some("");
+        for name in self.definition.secrets().into_iter().filter(is_empty) {
+            self.emit(&Key::root(), Happening::Warning(format!("the secret {name} is empty")));
+        }
         let outcome = self.attend(Context::root(&self).instance()).await;
         self.finish(outcome).await
     }
