@@ -39,10 +39,7 @@ fn a_loop_that_kept_going_redoes_only_its_failed_items() {
 
 #[test]
 fn equal_items_have_separate_checkpoints() {
-    let p = failed(
-        "steps: [{id: each, for_each: [x, x, x], run: sh work}]",
-        "each[1]",
-    );
+    let p = failed("steps: [{id: each, for_each: [x, x, x], run: sh work}]", "each[1]");
     p.restart(&[]).ok();
     assert_eq!(p.ran(), "each[1] each[2]");
 }

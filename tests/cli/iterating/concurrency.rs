@@ -102,10 +102,8 @@ fn a_waiting_item_keeps_its_place() {
 
 #[test]
 fn loops_and_calls_hold_no_job_slot() {
-    let p = project("steps: [{id: outer, for_each: [a, b], concurrency: 2, call: c.yaml}]").with(
-        "c.yaml",
-        "steps: [{id: inner, for_each: [x, y], concurrency: 2, run: sh work}]",
-    );
+    let p = project("steps: [{id: outer, for_each: [a, b], concurrency: 2, call: c.yaml}]")
+        .with("c.yaml", "steps: [{id: inner, for_each: [x, y], concurrency: 2, run: sh work}]");
     p.run(&["--jobs", "1"]).ok();
     assert_eq!(
         p.ran_sorted(),

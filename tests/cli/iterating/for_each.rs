@@ -108,9 +108,7 @@ fn awkward_file_names_reach_the_program_whole() {
             run: cp -- ${{ item }} out/
         "#,
     );
-    let names = [
-        "a b", "it's", "\"q\"", "$HOME", "*", "-n", "é\nü", "${{ x }}",
-    ];
+    let names = ["a b", "it's", "\"q\"", "$HOME", "*", "-n", "é\nü", "${{ x }}"];
     p.touch("out/.keep");
     for name in names {
         p.write(&format!("in/{name}"), name);
@@ -264,10 +262,7 @@ fn each_item_has_its_own_handlers() {
         p.ran(),
         "each[0] each[0]/@catch/mend:a:each[0] each[0]/@finally/tidy each[1] each[1]/@finally/tidy"
     );
-    assert_eq!(
-        run["outputs"]["statuses"],
-        json!(["recovered", "succeeded"])
-    );
+    assert_eq!(run["outputs"]["statuses"], json!(["recovered", "succeeded"]));
 }
 
 #[test]

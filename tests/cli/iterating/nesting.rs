@@ -19,23 +19,12 @@ fn any_action_can_be_iterated_by_either_iterator() {
     for (action, ran) in [
         ("run: 'echo name=n${{ index }} >> $FLOWRUN_OUTPUT'", ""),
         ("set: {name: 'n${{ index }}'}", ""),
-        (
-            "call: c.yaml, with: {name: 'n${{ index }}'}",
-            "it[0]/say it[1]/say",
-        ),
-        (
-            &format!("steps: [{{id: a, run: sh work}}], {outputs}"),
-            "it[0]/a it[1]/a",
-        ),
-        (
-            &format!("parallel: [{{id: a, run: sh work}}], {outputs}"),
-            "it[0]/a it[1]/a",
-        ),
+        ("call: c.yaml, with: {name: 'n${{ index }}'}", "it[0]/say it[1]/say"),
+        (&format!("steps: [{{id: a, run: sh work}}], {outputs}"), "it[0]/a it[1]/a"),
+        (&format!("parallel: [{{id: a, run: sh work}}], {outputs}"), "it[0]/a it[1]/a"),
     ] {
-        for iterator in [
-            "for_each: [a, b]",
-            "repeat: {until: result.outputs.name == 'n1', max: 5}",
-        ] {
+        for iterator in ["for_each: [a, b]", "repeat: {until: result.outputs.name == 'n1', max: 5}"]
+        {
             let process = format!("steps: [{{id: it, {iterator}, {action}}}]");
             let p = project(&process).with("c.yaml", CHILD);
             p.run(&[]).ok();

@@ -181,10 +181,7 @@ fn a_restart_goes_on_at_the_failed_round_with_the_one_before_restored() {
 #[test]
 fn a_restart_gives_a_failed_repeat_a_full_max() {
     let process = "steps: [{id: poll, repeat: {until: 'false', max: 3}, run: sh work}]";
-    for (broken, ran) in [
-        ("", "poll[3] poll[4] poll[5]"),
-        ("poll[1]", "poll[1] poll[2] poll[3]"),
-    ] {
+    for (broken, ran) in [("", "poll[3] poll[4] poll[5]"), ("poll[1]", "poll[1] poll[2] poll[3]")] {
         let p = failed(process, broken);
         p.restart(&[]).exits(1);
         assert_eq!(p.ran(), ran);

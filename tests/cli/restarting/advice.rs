@@ -41,12 +41,8 @@ pub fn planned<'a>(plan: &'a Value, action: &str) -> Vec<&'a str> {
 /// Each `flowrun VERB …` in the text, up to the end of its line or its closing backtick.
 pub fn commands(text: &str, verb: &str) -> Vec<String> {
     let opening = format!("flowrun {verb}");
-    let rests = text
-        .lines()
-        .filter_map(|line| Some(&line[line.find(&opening)?..]));
-    rests
-        .map(|rest| rest.split('`').next().unwrap().to_owned())
-        .collect()
+    let rests = text.lines().filter_map(|line| Some(&line[line.find(&opening)?..]));
+    rests.map(|rest| rest.split('`').next().unwrap().to_owned()).collect()
 }
 
 /// The first `flowrun VERB …` in the text.

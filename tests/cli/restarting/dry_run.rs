@@ -24,10 +24,7 @@ fn the_plan_names_every_step_with_a_reason() {
     assert_eq!(plan["changes"], json!([]));
     assert_eq!(plan["refusals"], json!([]));
     assert_eq!(planned(&plan, "keep"), ["build", "each[0]"]);
-    assert_eq!(
-        planned(&plan, "run"),
-        ["each", "each[1]", "ship", "ship/upload"]
-    );
+    assert_eq!(planned(&plan, "run"), ["each", "each[1]", "ship", "ship/upload"]);
     for step in plan["steps"].as_array().unwrap() {
         assert_ne!(step["reason"].as_str().unwrap(), "", "{step}");
     }
@@ -44,15 +41,9 @@ fn the_plan_is_also_written_for_people() {
 fn the_plan_follows_the_options_and_the_edits_without_adopting_them() {
     let p = failed(PROCESS, "each[1]");
     p.edit("p.yaml", "upload", "publish");
-    let plan = plan(
-        &p,
-        &["--skip", "each[1]", "--from", "each[0]", "--set", "v=new"],
-    );
+    let plan = plan(&p, &["--skip", "each[1]", "--from", "each[0]", "--set", "v=new"]);
     assert_eq!(planned(&plan, "skip"), ["each[1]"]);
-    assert_eq!(
-        planned(&plan, "run"),
-        ["each", "each[0]", "ship", "ship/publish"]
-    );
+    assert_eq!(planned(&plan, "run"), ["each", "each[0]", "ship", "ship/publish"]);
     let changes = plan["changes"].to_string();
     assert!(changes.contains("p.yaml"), "{changes}");
     assert!(changes.contains("new"), "{changes}");
@@ -96,6 +87,17 @@ fn unknown_items_and_handlers_that_have_not_started_are_left_out() {
         "list",
     );
     assert_eq!(planned(&plan(&p, &[]), "run"), ["list", "each", "last"]);
+}
+
+#[test]
+fn a_list_that_is_worked_out_again_is_never_shown_as_it_was() {
+    let p = failed("steps: [{id: e, for_each: [a, b], run: sh work}]", "e[1]");
+    p.edit("p.yaml", "[a, b]", "[x, a, b]");
+    let plan = plan(&p, &[]);
+    let named = planned(&plan, "run").join(" ");
+    assert!(["e", "e e[0] e[2]"].contains(&&*named), "{plan:#}");
+    p.restart(&[]).ok();
+    assert_eq!(p.ran(), "e[0] e[2]");
 }
 
 #[test]

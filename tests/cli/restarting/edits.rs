@@ -34,11 +34,7 @@ fn edits_to_unfinished_steps_are_adopted() {
         ("work d}", "work d}\n  - {id: e, run: sh work}", "c d e"),
         ("run: sh work c", "steps: [{id: x, run: sh work}]", "c/x d"),
         ("work c", "work, for_each: [x, y]", "c[0] c[1] d"),
-        (
-            "steps:",
-            "finally: [{id: z, run: sh work z}]\nsteps:",
-            "c d z",
-        ),
+        ("steps:", "finally: [{id: z, run: sh work z}]\nsteps:", "c d z"),
     ] {
         let p = edited(old, new);
         p.restart(&[]).ok().says("p.yaml");
@@ -113,10 +109,7 @@ fn from_does_not_excuse_an_edit_to_an_earlier_step() {
 
 #[test]
 fn a_new_step_before_finished_ones_runs_alone_when_forced_and_with_them_under_from() {
-    for (args, ran) in [
-        (&["--force"][..], "new c d"),
-        (&["--from", "new"], "new b c d"),
-    ] {
+    for (args, ran) in [(&["--force"][..], "new c d"), (&["--from", "new"], "new b c d")] {
         let p = edited("{id: b", "{id: new, run: sh work}\n  - {id: b");
         p.restart(args).ok();
         assert_eq!(p.ran(), ran, "{args:?}");
@@ -172,10 +165,7 @@ fn a_new_retry_setting_applies_to_the_failed_step() {
 
 #[test]
 fn a_fixed_step_can_read_what_no_step_read_before() {
-    let p = failed(
-        "steps: [{id: a, run: echo kept}, {id: b, run: sh work b}]",
-        "b",
-    );
+    let p = failed("steps: [{id: a, run: echo kept}, {id: b, run: sh work b}]", "b");
     p.edit("p.yaml", "sh work b", "'sh work ${{ steps.a.stdout }}'");
     p.restart(&[]).ok();
     assert_eq!(p.ran(), "kept");
@@ -197,10 +187,7 @@ fn faulty_outputs_of_the_process_can_be_fixed_without_running_anything() {
 
 #[test]
 fn the_stored_decision_of_an_unedited_failed_step_stands() {
-    let p = failed(
-        "steps: [{id: a, if: size(glob('flag')) == 0, run: touch flag; sh work}]",
-        "a",
-    );
+    let p = failed("steps: [{id: a, if: size(glob('flag')) == 0, run: touch flag; sh work}]", "a");
     p.restart(&[]).ok();
     assert_eq!(p.ran(), "a");
 }
@@ -229,10 +216,9 @@ fn calls() -> Project {
 
 #[test]
 fn edits_that_reach_only_a_childs_unfinished_steps_are_adopted() {
-    for (file, old, new, ran) in [
-        ("lib/half.yaml", "z-", "fixed-", "fixed-l1"),
-        ("p.yaml", "l1", "l2", "z-l2"),
-    ] {
+    for (file, old, new, ran) in
+        [("lib/half.yaml", "z-", "fixed-", "fixed-l1"), ("p.yaml", "l1", "l2", "z-l2")]
+    {
         let p = calls();
         p.edit(file, old, new);
         p.restart(&[]).ok().says(file);

@@ -23,10 +23,7 @@ fn nested() -> Project {
           - {id: apart, needs: [first], run: sh work}
         "#,
     );
-    succeeded(p.with(
-        "c.yaml",
-        "steps: [{id: a, run: sh work}, {id: b, run: sh work}]",
-    ))
+    succeeded(p.with("c.yaml", "steps: [{id: a, run: sh work}, {id: b, run: sh work}]"))
 }
 
 #[test]
@@ -52,8 +49,7 @@ fn dependants_are_done_again_at_every_level_and_the_rest_stands() {
 #[test]
 fn several_starting_points_add_up() {
     let p = nested();
-    p.restart(&["--from", "apart", "--from", "both/beside"])
-        .ok();
+    p.restart(&["--from", "apart", "--from", "both/beside"]).ok();
     assert_eq!(p.ran_sorted(), "apart both/beside last");
 }
 
@@ -86,10 +82,7 @@ fn new_results_reach_conditions_lists_calls_and_outputs() {
         "#,
     )
     .with("value", "one\ntwo")
-    .with(
-        "c.yaml",
-        "{inputs: {v: {}}, steps: [{id: a, run: 'sh work child-${{ inputs.v }}'}]}",
-    );
+    .with("c.yaml", "{inputs: {v: {}}, steps: [{id: a, run: 'sh work child-${{ inputs.v }}'}]}");
     let p = succeeded(p).with("value", "old");
     let run = p.restart(&["--from", "read", "--json"]).ok().json();
     assert_eq!(p.ran(), "if-old old child-old");
@@ -100,10 +93,7 @@ fn new_results_reach_conditions_lists_calls_and_outputs() {
 
 #[test]
 fn it_also_continues_the_failed_work_elsewhere() {
-    let p = failed(
-        "steps: [{id: a, run: sh work}, {id: b, needs: [], run: sh work}]",
-        "b",
-    );
+    let p = failed("steps: [{id: a, run: sh work}, {id: b, needs: [], run: sh work}]", "b");
     p.restart(&["--from", "a"]).ok();
     assert_eq!(p.ran_sorted(), "a b");
 }
@@ -170,9 +160,7 @@ fn only_from_reopens_a_succeeded_run() {
 #[test]
 fn nothing_reopens_a_cancelled_or_aborted_run() {
     for last in ["cancel: enough", "run: 'false', on_failure: abort"] {
-        let p = project(&format!(
-            "steps: [{{id: a, run: sh work}}, {{id: b, {last}}}]"
-        ));
+        let p = project(&format!("steps: [{{id: a, run: sh work}}, {{id: b, {last}}}]"));
         p.run(&[]).exits(4);
         refused(&p, &["--from", "a", "--force"]);
     }

@@ -16,11 +16,7 @@ const LEAF: &str =
     r#"sh work; echo "v=$(echo "$FLOWRUN_STEP $BEFORE" | cksum)" >> "$FLOWRUN_OUTPUT""#;
 
 pub fn generate(seed: u64) -> Project {
-    let mut generator = Generator {
-        rng: Rng::with_seed(seed),
-        project: project(""),
-        ids: 0,
-    };
+    let mut generator = Generator { rng: Rng::with_seed(seed), project: project(""), ids: 0 };
     generator.file("p.yaml", 3, 24);
     generator.project
 }
@@ -78,11 +74,7 @@ impl Generator {
             }
             _ => ("single", json!({})),
         };
-        let budget = if kind == "single" {
-            budget
-        } else {
-            budget / times
-        };
+        let budget = if kind == "single" { budget } else { budget / times };
         let mut step = self.action(number, before, depth, budget);
         let id = format!("{kind}{number}");
         step["id"] = json!(id);

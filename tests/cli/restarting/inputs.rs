@@ -28,10 +28,7 @@ fn a_new_input_for_unfinished_steps_is_adopted_and_kept() {
 
 #[test]
 fn an_input_that_reaches_a_finished_step_needs_from_or_force() {
-    for (args, ran) in [
-        (&["--from", "build"][..], "v2 old:81"),
-        (&["--force"], "old:81"),
-    ] {
+    for (args, ran) in [(&["--from", "build"][..], "v2 old:81"), (&["--force"], "old:81")] {
         let p = failed(PROCESS, "old:81");
         let refusal = refused(&p, &["--set", "version=v2"]);
         refusal.says("version").says("--from build");
@@ -68,10 +65,7 @@ fn an_input_is_traced_along_every_route_to_a_finished_step() {
         ("", "set: {v: \"${{ inputs['v'] }}\"}"),
         ("", "set: {all: '${{ to_json(inputs) }}'}"),
         ("", "call: c.yaml, with: {w: '${{ inputs.v }}'}"),
-        (
-            "",
-            "env: {V: '${{ inputs.v }}'}, steps: [{id: a, run: sh work}]",
-        ),
+        ("", "env: {V: '${{ inputs.v }}'}, steps: [{id: a, run: sh work}]"),
     ] {
         let p = project(&format!(
             "inputs: {{v: {{default: old}}}}\n{top}\nsteps: [{{id: first, {first}}}, {{id: last, run: sh work}}]"
@@ -107,24 +101,13 @@ fn an_input_that_only_sets_a_finished_steps_timeout_or_retries_may_change() {
 fn a_failed_steps_decisions_are_worked_out_again_from_the_new_input() {
     for (keys, ran) in [
         ("if: inputs.v == 'old', run: sh work old", ""),
-        (
-            "for_each: [kept, '${{ inputs.v }}'], run: 'sh work ${{ item }}'",
-            "new",
-        ),
-        (
-            "for_each: [kept, '${{ inputs.v }}'], call: c.yaml, with: {w: '${{ item }}'}",
-            "new",
-        ),
+        ("for_each: [kept, '${{ inputs.v }}'], run: 'sh work ${{ item }}'", "new"),
+        ("for_each: [kept, '${{ inputs.v }}'], call: c.yaml, with: {w: '${{ item }}'}", "new"),
         ("call: c.yaml, with: {w: '${{ inputs.v }}'}", "new"),
     ] {
-        let p = project(&format!(
-            "inputs: {{v: {{default: old}}}}\nsteps: [{{id: it, {keys}}}]"
-        ))
-        .with(
-            "c.yaml",
-            "{inputs: {w: {}}, steps: [{id: a, run: 'sh work ${{ inputs.w }}'}]}",
-        )
-        .failed_at("old");
+        let p = project(&format!("inputs: {{v: {{default: old}}}}\nsteps: [{{id: it, {keys}}}]"))
+            .with("c.yaml", "{inputs: {w: {}}, steps: [{id: a, run: 'sh work ${{ inputs.w }}'}]}")
+            .failed_at("old");
         p.restart(&["--set", "v=new"]).ok();
         assert_eq!(p.ran(), ran, "{keys}");
     }

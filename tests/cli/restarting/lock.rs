@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 
 use super::advice::refused;
 use super::work::{Work, project};
-use crate::support::{Project, Runner};
+use crate::support::{Project, Runner, until};
 
 const PROCESS: &str = r#"
     inputs: {target: {default: prod}}
@@ -50,16 +50,13 @@ fn a_restart_holds_the_lock_too() {
 
 #[test]
 fn the_name_and_the_state_directory_decide_and_not_the_file() {
-    let p = project(PROCESS).with(
-        "other.yaml",
-        "{lock: deploy/prod, steps: [{id: a, run: sh work}]}",
-    );
+    let p =
+        project(PROCESS).with("other.yaml", "{lock: deploy/prod, steps: [{id: a, run: sh work}]}");
     let _holder = holder(&p);
     p.cli(&["run", "other.yaml"]).exits(5);
     p.cli(&["run", "other.yaml", "--state-dir", "apart"]).ok();
     for target in ["test", "PROD", "é è", &"x".repeat(300)] {
-        p.cli(&["run", "p.yaml", "--set", &format!("target={target}")])
-            .ok();
+        p.cli(&["run", "p.yaml", "--set", &format!("target={target}")]).ok();
     }
 }
 
@@ -90,19 +87,11 @@ fn neither_a_parked_run_nor_what_it_left_in_the_background_holds_the_lock() {
 fn of_runs_that_race_exactly_one_gets_the_lock() {
     let p = project("{lock: nightly, steps: [{id: a, run: sh work}]}").held("a");
     let mut runners: Vec<_> = (0..6).map(|_| p.background(&["run", "p.yaml"])).collect();
-    crate::support::until("the losers to give up", || {
-        runners
-            .iter_mut()
-            .map(Runner::has_ended)
-            .filter(|ended| *ended)
-            .count()
-            == 5
+    until("the losers to give up", || {
+        runners.iter_mut().map(Runner::has_ended).filter(|ended| *ended).count() == 5
     });
     p.release();
-    let mut codes: Vec<_> = runners
-        .into_iter()
-        .map(|runner| runner.wait().code)
-        .collect();
+    let mut codes: Vec<_> = runners.into_iter().map(|runner| runner.wait().code).collect();
     codes.sort_unstable();
     assert_eq!(codes, [0, 5, 5, 5, 5, 5]);
     assert_eq!(p.ran(), "a");
@@ -116,19 +105,20 @@ fn the_scheduler_waits_its_turn() {
     p.cli(&["scheduler", "--once"]).ok();
     assert_eq!(p.state()["status"], "waiting");
     let _scheduler = p.background(&["scheduler"]);
-    p.cli(&[
-        "run",
-        "p.yaml",
-        "--id",
-        "free",
-        "--detach",
-        "--set",
-        "target=test",
-    ])
-    .ok();
+    p.cli(&["run", "p.yaml", "--id", "free", "--detach", "--set", "target=test"]).ok();
     p.until_logged("free");
     assert_eq!(p.ran(), "holder free");
     p.release();
     holder.wait().ok();
     p.until_logged("r");
+}
+
+#[test]
+fn one_call_from_cron_does_the_runs_that_share_a_lock_one_after_another() {
+    let p = project("{lock: nightly, steps: [{id: in, run: sh work}, {id: out, run: sh work}]}");
+    for _ in 0..3 {
+        p.cli(&["run", "p.yaml", "--detach"]).ok();
+    }
+    p.cli(&["scheduler", "--once"]).ok();
+    assert_eq!(p.ran(), "in out in out in out");
 }

@@ -23,11 +23,7 @@ fn located() -> Project {
 
 fn copy_of(original: &Project) -> Project {
     let copy = Project::empty();
-    let status = original
-        .program("cp")
-        .args(["-a", "."])
-        .arg(copy.dir())
-        .status();
+    let status = original.program("cp").args(["-a", "."]).arg(copy.dir()).status();
     assert!(status.unwrap().success());
     copy
 }

@@ -70,11 +70,7 @@ fn restarts_after_random_failures_equal_an_undisturbed_run() {
         let p = generate(seed);
         let rounds_with_failures = rng.usize(1..=4);
         for round in 0..=rounds_with_failures {
-            let count = if round < rounds_with_failures {
-                rng.usize(1..=3)
-            } else {
-                0
-            };
+            let count = if round < rounds_with_failures { rng.usize(1..=3) } else { 0 };
             let broken = rng.choose_multiple(to_do.iter().cloned(), count);
             p.breaks(&broken.join(" "));
             let finished = if round > 0 {

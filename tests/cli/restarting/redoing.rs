@@ -109,11 +109,9 @@ fn set_up_may_be_edited_since_it_runs_again_anyway() {
 
 #[test]
 fn creates_redoes_a_step_only_if_one_of_its_files_is_gone() {
-    for (removed, ran) in [
-        ("unrelated", "ship"),
-        ("app.bin", "build ship"),
-        ("app map", "build ship"),
-    ] {
+    for (removed, ran) in
+        [("unrelated", "ship"), ("app.bin", "build ship"), ("app map", "build ship")]
+    {
         let p = failed(
             r#"
             inputs: {name: {default: app}}

@@ -89,16 +89,8 @@ fn only_its_own_retry_key_repeats_it() {
         ),
         (format!("defaults: {{{retry}}}\nsteps: [{pay}]"), &[], "pay"),
         (format!("steps: [{pay}]"), &engine_wide, "pay"),
-        (
-            format!("steps: [{{id: block, {retry}, steps: [{pay}]}}]"),
-            &[],
-            "pay",
-        ),
-        (
-            format!("steps: [{{id: child, {retry}, call: c.yaml}}]"),
-            &[],
-            "pay",
-        ),
+        (format!("steps: [{{id: block, {retry}, steps: [{pay}]}}]"), &[], "pay"),
+        (format!("steps: [{{id: child, {retry}, call: c.yaml}}]"), &[], "pay"),
         (
             "steps: [{id: child, retry: {count: 2, interval: 0, resume: true}, call: c.yaml}]"
                 .into(),
@@ -128,6 +120,16 @@ fn a_call_around_it_is_retried_only_where_that_does_not_repeat_it() {
         p.run(&[]).exits(1);
         assert_eq!(p.ran().replace("c/", ""), ran);
     }
+}
+
+#[test]
+fn once_done_by_hand_it_is_not_repeated_by_a_retry_around_it() {
+    let p = project("steps: [{id: c, call: c.yaml, retry: {count: 1, interval: 0}}]")
+        .with("c.yaml", PAYMENT)
+        .failed_at("c/pay")
+        .broken("c/mail");
+    p.restart(&["--skip", "c/pay"]).exits(1);
+    assert!(!p.log().contains("pay"), "{}", p.log());
 }
 
 #[test]

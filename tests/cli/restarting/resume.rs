@@ -105,8 +105,7 @@ fn another_process_does_not_pass_for_the_one_that_succeeded() {
 #[test]
 fn the_id_is_never_taken_for_a_prefix() {
     let p = release();
-    p.cli(&[&["run", "p.yaml", "--id", "r2"], JOB].concat())
-        .ok();
+    p.cli(&[&["run", "p.yaml", "--id", "r2"], JOB].concat()).ok();
     p.run(JOB).ok();
     assert_eq!(p.ran(), "v1 old v1 old");
 }

@@ -16,9 +16,7 @@ const PROCESS: &str = r#"
 #[test]
 fn a_skipped_step_gives_the_outputs_supplied_for_it() {
     let p = failed(PROCESS, "upload");
-    let args = [
-        "--skip", "upload", "--output", "url=a=b", "--output", "n=007",
-    ];
+    let args = ["--skip", "upload", "--output", "url=a=b", "--output", "n=007"];
     p.restart(&args).ok();
     assert_eq!(p.ran(), "a=b archive");
     let upload = p.step("upload");
@@ -38,8 +36,7 @@ fn the_history_of_a_skipped_step_is_kept() {
 #[test]
 fn a_skip_and_its_outputs_outlast_later_restarts() {
     let p = failed(PROCESS, "upload").broken("manual");
-    p.restart(&["--skip", "upload", "--output", "url=manual"])
-        .exits(1);
+    p.restart(&["--skip", "upload", "--output", "url=manual"]).exits(1);
     p.mend();
     p.restart(&[]).ok();
     assert_eq!(p.ran(), "manual manual archive");
@@ -79,10 +76,7 @@ fn a_step_an_item_or_a_whole_loop_can_be_skipped() {
         let p = project(
             "steps: [{id: each, for_each: [x, y, z], call: c.yaml}, {id: last, run: sh work}]",
         )
-        .with(
-            "c.yaml",
-            "steps: [{id: a, run: sh work}, {id: b, run: sh work}]",
-        )
+        .with("c.yaml", "steps: [{id: a, run: sh work}, {id: b, run: sh work}]")
         .failed_at("each[1]/a");
         p.restart(&["--skip", path]).ok();
         assert_eq!(p.ran(), ran, "{path}");
@@ -127,10 +121,7 @@ fn a_skip_that_makes_no_sense_is_an_error_that_changes_nothing() {
         ("--output url=x", 2, "--skip"),
         ("--skip upload --output url", 2, "NAME=VALUE"),
     ] {
-        let args: Vec<_> = ["restart", "r"]
-            .into_iter()
-            .chain(args.split(' '))
-            .collect();
+        let args: Vec<_> = ["restart", "r"].into_iter().chain(args.split(' ')).collect();
         harmless(&p, &args).exits(code).says(said);
     }
 }

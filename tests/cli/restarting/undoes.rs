@@ -17,9 +17,7 @@ fn owners(undoes: &str) -> [Project; 4] {
         project(&guarded),
         project("steps: [{id: it, call: c.yaml}]").with("c.yaml", &guarded),
         project(&format!("steps: [{{id: it, {STEPS}, finally: [{down}]}}]")),
-        project(&format!(
-            "steps: [{{id: it, {STEPS}, catch: [{down}, {pass_on}]}}]"
-        )),
+        project(&format!("steps: [{{id: it, {STEPS}, catch: [{down}, {pass_on}]}}]")),
     ]
     .map(|p| p.failed_at("test"))
 }
@@ -55,10 +53,7 @@ fn a_handler_that_does_not_say_what_it_undoes_stops_a_restart() {
 
 #[test]
 fn adding_undoes_to_the_file_is_a_way_out() {
-    let p = failed(
-        &format!("{STEPS}\nfinally: [{{id: down, run: sh work down}}]"),
-        "test",
-    );
+    let p = failed(&format!("{STEPS}\nfinally: [{{id: down, run: sh work down}}]"), "test");
     p.edit("p.yaml", "id: down", "id: down, undoes: [up]");
     p.restart(&[]).ok();
     assert_eq!(p.ran(), "up test down");
@@ -66,10 +61,7 @@ fn adding_undoes_to_the_file_is_a_way_out() {
 
 #[test]
 fn from_is_a_way_out_when_it_leaves_nothing_to_build_on() {
-    let p = failed(
-        &format!("{STEPS}\nfinally: [{{id: down, run: sh work down}}]"),
-        "test",
-    );
+    let p = failed(&format!("{STEPS}\nfinally: [{{id: down, run: sh work down}}]"), "test");
     p.restart(&["--from", "up"]).ok();
     assert_eq!(p.ran(), "up seed test down");
 }
@@ -111,10 +103,9 @@ fn a_silent_handler_is_no_obstacle_where_nothing_builds_on_what_it_guarded() {
 
 #[test]
 fn a_handler_undoes_only_once_it_has_started() {
-    for (keys, broken, ran) in [
-        ("if: error == null", "test", "test down"),
-        ("", "test down", "up test down"),
-    ] {
+    for (keys, broken, ran) in
+        [("if: error == null", "test", "test down"), ("", "test down", "up test down")]
+    {
         let p = failed(
             &format!("{STEPS}\nfinally: [{{id: down, run: sh work down, undoes: [up], {keys}}}]"),
             broken,
@@ -126,13 +117,9 @@ fn a_handler_undoes_only_once_it_has_started() {
 
 #[test]
 fn a_crash_undoes_nothing_but_the_clean_up_after_a_signal_does() {
-    for (signal, ran) in [
-        (Signal::SIGKILL, "test down"),
-        (Signal::SIGTERM, "up test down"),
-    ] {
-        let p = project(&format!(
-            "{STEPS}\nfinally: [{{id: down, run: sh work down, undoes: [up]}}]"
-        ));
+    for (signal, ran) in [(Signal::SIGKILL, "test down"), (Signal::SIGTERM, "up test down")] {
+        let p =
+            project(&format!("{STEPS}\nfinally: [{{id: down, run: sh work down, undoes: [up]}}]"));
         p.holds("test");
         let runner = p.start(&[]);
         p.until_logged("test");
@@ -204,14 +191,8 @@ fn undoing_a_step_that_is_not_safe_to_repeat_needs_force() {
 #[test]
 fn undoes_must_stand_in_a_handler_and_name_a_step() {
     for (process, hint) in [
-        (
-            format!("{STEPS}\nfinally: [{{id: down, run: sh work, undoes: [sead]}}]"),
-            "`seed`",
-        ),
-        (
-            "steps: [{id: a, run: sh work}, {id: b, run: sh work, undoes: [a]}]".into(),
-            "finally",
-        ),
+        (format!("{STEPS}\nfinally: [{{id: down, run: sh work, undoes: [sead]}}]"), "`seed`"),
+        ("steps: [{id: a, run: sh work}, {id: b, run: sh work, undoes: [a]}]".into(), "finally"),
     ] {
         project(&process).run(&[]).exits(2).says(hint);
     }

@@ -10,10 +10,8 @@ use crate::support::Project;
 
 /// Steps run `sh keyed`, which is `sh work` that also notes the step's idempotency key.
 fn keyed(process: &str) -> Project {
-    project(process).with(
-        "keyed",
-        r#"echo "$FLOWRUN_STEP ${FLOWRUN_IDEMPOTENCY_KEY:?}" >> keys; exec sh work"#,
-    )
+    project(process)
+        .with("keyed", r#"echo "$FLOWRUN_STEP ${FLOWRUN_IDEMPOTENCY_KEY:?}" >> keys; exec sh work"#)
 }
 
 /// The step's keys in order, as letters: `aab` is one key twice and then another.

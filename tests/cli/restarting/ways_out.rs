@@ -127,11 +127,7 @@ fn a_failed_run_ends_only_with_commands_that_will_be_accepted() {
         "steps: [{id: a, run: sh work}, {id: b, run: sh work, restartable: false}]",
         "{steps: [{id: a, run: sh work}, {id: b, run: sh work}], finally: [{id: z, run: sh work}]}",
     ] {
-        let ending = project(process)
-            .broken("b")
-            .run(&[])
-            .exits(1)
-            .says("restart");
+        let ending = project(process).broken("b").run(&[]).exits(1).says("restart");
         for way in commands(&ending.stderr, "restart") {
             let p = project(process).failed_at("b");
             p.shell(&way).ok();

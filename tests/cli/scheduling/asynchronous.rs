@@ -69,18 +69,9 @@ fn any_step_may_be_asynchronous_at_any_depth() {
         ("async: true, call: c.yaml", "it/a"),
         ("async: true, steps: [{id: a, run: sh work}]", "it/a"),
         ("async: true, for_each: [x, y], run: sh work", "it[0] it[1]"),
-        (
-            "async: true, repeat: {until: index == 1, max: 2}, run: sh work",
-            "it[0] it[1]",
-        ),
-        (
-            "for_each: [x, y], steps: [{id: a, async: true, run: sh work}]",
-            "it[0]/a it[1]/a",
-        ),
-        (
-            "fail: oops, catch: [{id: a, async: true, run: sh work}]",
-            "it/@catch/a",
-        ),
+        ("async: true, repeat: {until: index == 1, max: 2}, run: sh work", "it[0] it[1]"),
+        ("for_each: [x, y], steps: [{id: a, async: true, run: sh work}]", "it[0]/a it[1]/a"),
+        ("fail: oops, catch: [{id: a, async: true, run: sh work}]", "it/@catch/a"),
     ] {
         let p = project(&format!("steps: [{{id: it, {step}}}]"))
             .with("c.yaml", "steps: [{id: a, run: sh work}]");
@@ -138,17 +129,11 @@ fn waiting_is_not_an_end_and_runs_no_handler() {
 
 #[test]
 fn a_finally_cannot_hold_a_step_that_waits() {
-    for (step, key) in [
-        ("async: true, run: x", "async"),
-        ("wait_for: go", "wait_for"),
-    ] {
-        for handler in [
-            format!("{{id: z, {step}}}"),
-            format!("{{id: y, steps: [{{id: z, {step}}}]}}"),
-        ] {
-            let p = project(&format!(
-                "steps: [{{id: a, run: sh work}}]\nfinally: [{handler}]"
-            ));
+    for (step, key) in [("async: true, run: x", "async"), ("wait_for: go", "wait_for")] {
+        for handler in
+            [format!("{{id: z, {step}}}"), format!("{{id: y, steps: [{{id: z, {step}}}]}}")]
+        {
+            let p = project(&format!("steps: [{{id: a, run: sh work}}]\nfinally: [{handler}]"));
             p.run(&[]).exits(2).says("finally").says(key);
         }
     }

@@ -46,10 +46,7 @@ fn a_step_whose_retries_are_used_up_waits_for_an_operator() {
 #[test]
 fn each_comes_with_its_error_and_a_command_that_retries_it() {
     for keys in ["", "restartable: false"] {
-        let p = failed(
-            &format!("steps: [{{id: send, run: sh work, {keys}}}]"),
-            "send",
-        );
+        let p = failed(&format!("steps: [{{id: send, run: sh work, {keys}}}]"), "send");
         let shown = p.cli(&["incidents"]).ok().prints("send").prints("7");
         p.shell(&command(&shown.stdout, "restart")).ok();
         once(&p);
@@ -96,10 +93,7 @@ fn a_failure_that_a_child_keeps_to_itself_is_one() {
           - {id: beside, needs: [], run: sh work}
         "#,
     )
-    .with(
-        "c.yaml",
-        "{escalate: false, steps: [{id: x, run: sh work}]}",
-    )
+    .with("c.yaml", "{escalate: false, steps: [{id: x, run: sh work}]}")
     .broken("c/x");
     detach(&p, "p.yaml", "r");
     once(&p);

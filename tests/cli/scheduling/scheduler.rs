@@ -33,10 +33,7 @@ fn it_picks_up_runs_that_come_later_and_logs_what_it_does() {
 #[test]
 fn it_works_from_the_stored_files_in_the_runs_own_directory() {
     let p = project("steps: [{id: c, call: c.yaml}]")
-        .with(
-            "c.yaml",
-            "steps: [{id: a, run: echo said; sh work stored-$WHOSE}]",
-        )
+        .with("c.yaml", "steps: [{id: a, run: echo said; sh work stored-$WHOSE}]")
         .env("WHOSE", "submitter");
     detach(&p, "p.yaml", "r");
     p.edit("c.yaml", "stored", "edited");
@@ -55,14 +52,8 @@ fn once_returns_with_what_is_not_yet_due_still_waiting() {
         ("run: sh work, retry: {count: 1, interval: 1h}", "it"),
         ("sleep: 1h", ""),
         ("wait_for: go, timeout: 1h", ""),
-        (
-            "run: sh work, repeat: {until: 'false', interval: 1h, max: 2}",
-            "it[0]",
-        ),
-        (
-            "steps: [{id: a, run: sh work it}], retry: {count: 1, interval: 1h}",
-            "it",
-        ),
+        ("run: sh work, repeat: {until: 'false', interval: 1h, max: 2}", "it[0]"),
+        ("steps: [{id: a, run: sh work it}], retry: {count: 1, interval: 1h}", "it"),
     ] {
         let p = project(&format!("steps: [{{id: it, {step}}}]")).broken("it");
         detach(&p, "p.yaml", "r");
@@ -124,6 +115,26 @@ fn a_retry_falls_due_while_another_branch_is_still_at_work() {
     let _scheduler = p.background(&["scheduler"]);
     p.until_status("flaky", "succeeded");
     assert_eq!(p.step("slow")["status"], "running");
+}
+
+#[test]
+fn after_a_failure_a_sibling_that_sleeps_or_awaits_a_retry_finishes_first() {
+    for sibling in [
+        "steps: [{id: nap, sleep: 200ms}, {id: end, run: sh work 2}]",
+        "retry: {count: 1, interval: 200ms}, run: sh work $FLOWRUN_ATTEMPT",
+    ] {
+        let p = project(&format!(
+            "steps: [{{id: slow, {sibling}}}, {{id: bad, needs: [], run: sh work}}, {{id: never, run: sh work}}]\n\
+             finally: [{{id: z, run: sh work z}}]"
+        ));
+        p.breaks("1 bad");
+        detach(&p, "p.yaml", "r");
+        let _scheduler = p.background(&["scheduler"]);
+        until_run_is(&p, "r", "failed");
+        assert_eq!(p.step("slow")["status"], "succeeded", "{sibling}");
+        assert_eq!(p.step("bad")["attempts"], 1);
+        assert!(p.log().ends_with(" z") && !p.log().contains("never"), "{}", p.log());
+    }
 }
 
 #[test]
@@ -199,8 +210,7 @@ fn a_step_that_hangs_holds_up_neither_other_runs_nor_status() {
 #[test]
 fn one_broken_run_never_stops_the_others() {
     let p = project(NAMED).with("gone/.keep", "");
-    p.shell("cd gone && flowrun run ../p.yaml --id homeless --detach --state-dir ../.flowrun")
-        .ok();
+    p.shell("cd gone && flowrun run ../p.yaml --id homeless --detach --state-dir ../.flowrun").ok();
     fs::remove_dir_all(p.path("gone")).unwrap();
     for (id, step) in [
         ("aborts", "run: 'false', on_failure: abort"),
@@ -248,8 +258,7 @@ fn a_run_that_is_cancelled_under_it_stops_and_the_scheduler_goes_on() {
 #[test]
 fn without_a_runs_secret_it_leaves_the_run_waiting_and_says_why() {
     let p = project("{secrets: [TOKEN], steps: [{id: a, run: 'sh work $TOKEN; echo $TOKEN'}]}");
-    p.shell("TOKEN=first-value flowrun run p.yaml --id r --detach")
-        .ok();
+    p.shell("TOKEN=first-value flowrun run p.yaml --id r --detach").ok();
     once(&p).says("TOKEN");
     assert_eq!(p.state()["status"], "waiting");
     let p = p.env("TOKEN", "second-value");

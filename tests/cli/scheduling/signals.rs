@@ -25,8 +25,7 @@ fn parked(process: &str) -> Project {
 
 #[track_caller]
 fn approve(p: &Project, by: &str) {
-    p.cli(&["signal", "r", "go", "--set", &format!("by={by}")])
-        .ok();
+    p.cli(&["signal", "r", "go", "--set", &format!("by={by}")]).ok();
 }
 
 #[test]
@@ -62,16 +61,8 @@ fn a_restart_without_a_signal_parks_again() {
 #[test]
 fn its_values_become_the_outputs_as_text() {
     let p = parked("steps: [{id: approve, wait_for: go}]");
-    let values = [
-        "--set",
-        "n=007",
-        "--set",
-        "note=a=b\n${{ x }}",
-        "--set",
-        "no=",
-    ];
-    p.cli(&[&["signal", "last", "go"][..], &values].concat())
-        .ok();
+    let values = ["--set", "n=007", "--set", "note=a=b\n${{ x }}", "--set", "no="];
+    p.cli(&[&["signal", "last", "go"][..], &values].concat()).ok();
     p.restart(&[]).ok();
     let outputs = json!({"n": "007", "note": "a=b\n${{ x }}", "no": ""});
     assert_eq!(p.step("approve")["outputs"], outputs);
@@ -168,11 +159,7 @@ fn early_signals_are_kept_in_order_and_for_their_own_name_and_run() {
 
 #[test]
 fn an_early_signal_outlasts_a_restart_unless_from_or_set_intervenes() {
-    for (args, code) in [
-        (&[][..], 0),
-        (&["--from", "build"], 3),
-        (&["--set", "host=new"], 3),
-    ] {
+    for (args, code) in [(&[][..], 0), (&["--from", "build"], 3), (&["--set", "host=new"], 3)] {
         let p = failed(APPROVAL, "build");
         approve(&p, "ann");
         once(&p);
@@ -195,8 +182,7 @@ fn an_approval_stands_on_a_restart_but_not_for_work_that_is_done_anew() {
 #[test]
 fn a_wait_can_be_skipped() {
     let p = parked(APPROVAL);
-    p.restart(&["--skip", "approve", "--output", "by=boss"])
-        .ok();
+    p.restart(&["--skip", "approve", "--output", "by=boss"]).ok();
     assert_eq!(p.ran(), "boss@old");
 }
 
@@ -239,10 +225,10 @@ fn a_restart_gives_a_wait_that_timed_out_a_new_deadline() {
 
 #[test]
 fn a_wait_that_timed_out_can_be_caught() {
-    let p = project(&IMPATIENT.replace(
-        "300ms",
-        "10ms, catch: [{id: remind, run: 'sh work ${{ error.kind }}'}]",
-    ));
+    let p = project(
+        &IMPATIENT
+            .replace("300ms", "10ms, catch: [{id: remind, run: 'sh work ${{ error.kind }}'}]"),
+    );
     p.run(&["--wait"]).ok();
     assert_eq!(p.ran(), "timeout");
 }

@@ -55,14 +55,8 @@ fn replies_without_content_have_an_empty_body() {
     // Section 6.4.1: none of these has content, so the client must not wait for any.
     for (http, head) in [
         ("", "HTTP/1.1 204 No Content\r\n\r\n"),
-        (
-            "method: HEAD",
-            "HTTP/1.1 200 OK\r\nContent-Length: 99999999\r\n\r\n",
-        ),
-        (
-            "ok_status: [304]",
-            "HTTP/1.1 304 Not Modified\r\nContent-Length: 9\r\n\r\n",
-        ),
+        ("method: HEAD", "HTTP/1.1 200 OK\r\nContent-Length: 99999999\r\n\r\n"),
+        ("ok_status: [304]", "HTTP/1.1 304 Not Modified\r\nContent-Length: 9\r\n\r\n"),
     ] {
         let server = Server::start([Reply::Stall(head)]);
         let p = calling(&server, &format!("http: {{url: BASE, {http}}}"));
@@ -150,10 +144,8 @@ fn a_reply_past_the_size_limit_names_it_and_is_not_fetched_again() {
     }
 }
 
-const STALLS: [Reply; 2] = [
-    Reply::Stall(""),
-    Reply::Stall("HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nhalf"),
-];
+const STALLS: [Reply; 2] =
+    [Reply::Stall(""), Reply::Stall("HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nhalf")];
 
 #[test]
 fn a_timeout_ends_a_request_without_a_grace_period() {

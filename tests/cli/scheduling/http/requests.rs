@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::server::{Request, Server, reply, status};
 use super::{against, calling, error};
+use crate::support::Runner;
 
 #[track_caller]
 fn sent(http: &str) -> Request {
@@ -72,10 +73,7 @@ fn a_body_is_sent_as_it_is_and_given_headers_replace_the_usual_ones() {
 #[test]
 fn query_is_encoded_and_added_to_the_urls_own() {
     let request = sent("url: 'BASE/?a=1', query: {q: 'x&y=é +#', n: '${{ 2 }}', v: 3.10}");
-    assert_eq!(
-        query(&request.target),
-        ["a=1", "q=x&y=é +#", "n=2", "v=3.10"]
-    );
+    assert_eq!(query(&request.target), ["a=1", "q=x&y=é +#", "n=2", "v=3.10"]);
 }
 
 #[test]
@@ -115,14 +113,8 @@ fn a_value_may_be_the_whole_url_or_its_beginning() {
 #[test]
 fn a_value_in_a_header_cannot_add_a_header() {
     let server = Server::start([status(200)]);
-    let p = calling(
-        &server,
-        "http: {url: BASE, headers: {X-Note: 'by ${{ env.NOTE }}'}}",
-    );
-    p.env("NOTE", "ann\r\nX-Added: 1")
-        .run(&[])
-        .exits(1)
-        .says("X-Note");
+    let p = calling(&server, "http: {url: BASE, headers: {X-Note: 'by ${{ env.NOTE }}'}}");
+    p.env("NOTE", "ann\r\nX-Added: 1").run(&[]).exits(1).says("X-Note");
     assert!(server.requests().is_empty());
 }
 
@@ -143,10 +135,7 @@ fn a_faulty_request_is_a_definition_error() {
 #[test]
 fn text_that_is_no_url_fails_the_step_and_is_not_retried() {
     let server = Server::start([status(200)]);
-    let p = calling(
-        &server,
-        r#"http: {url: "${{ 'no url' }}"}, retry: {count: 2, interval: 0}"#,
-    );
+    let p = calling(&server, r#"http: {url: "${{ 'no url' }}"}, retry: {count: 2, interval: 0}"#);
     assert!(error(&p)["message"].as_str().unwrap().contains("no url"));
     assert_eq!(p.step("call")["attempts"], 1);
 }
@@ -172,10 +161,7 @@ fn a_secret_reaches_the_server_and_is_shown_nowhere() {
     assert!(!shown.contains("s3cret"), "{shown}");
     p.shell("grep -rl s3cret .flowrun").exits(1);
     let bearer = format!("Bearer {token}");
-    assert_eq!(
-        server.only_request().header("authorization"),
-        Some(&*bearer)
-    );
+    assert_eq!(server.only_request().header("authorization"), Some(&*bearer));
 }
 
 #[test]
@@ -189,7 +175,7 @@ fn the_usual_proxy_variables_are_honoured() {
                 command.env_remove(unused);
             }
             command.env(name, proxy.url()).env("no_proxy", no_proxy);
-            crate::support::Runner::spawn(&mut command).wait().ok();
+            Runner::spawn(&mut command).wait().ok();
         };
         through_proxy("");
         through_proxy("127.0.0.1");

@@ -123,12 +123,8 @@ fn the_idempotency_key_is_kept_until_the_work_is_done_anew() {
     p.restart(&[]).ok();
     p.restart(&["--from", "call[0]"]).ok();
     let requests = server.requests();
-    let keys: Vec<_> = (requests.iter())
-        .map(|request| request.header("idempotency-key").unwrap())
-        .collect();
+    let keys: Vec<_> =
+        (requests.iter()).map(|request| request.header("idempotency-key").unwrap()).collect();
     let first_seen = |key| keys.iter().position(|known| known == key).unwrap();
-    assert_eq!(
-        keys.iter().map(first_seen).collect::<Vec<_>>(),
-        [0, 0, 0, 3, 4]
-    );
+    assert_eq!(keys.iter().map(first_seen).collect::<Vec<_>>(), [0, 0, 0, 3, 4]);
 }
