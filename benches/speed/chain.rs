@@ -15,12 +15,9 @@ pub const ONE_STEP: &str = "steps: [{id: only, run: /bin/true}]";
 
 /// A process whose steps all have the action that `action` gives for their number.
 fn chain(action: impl Fn(usize) -> String) -> Result<Scratch> {
-    let steps: String = (0..STEPS)
-        .map(|step| format!("  - id: s{step}\n    {}\n", action(step)))
-        .collect();
-    Scratch::new(&format!(
-        "inputs: {{word: {{default: word}}}}\nsteps:\n{steps}"
-    ))
+    let steps: String =
+        (0..STEPS).map(|step| format!("  - id: s{step}\n    {}\n", action(step))).collect();
+    Scratch::new(&format!("inputs: {{word: {{default: word}}}}\nsteps:\n{steps}"))
 }
 
 fn plain_chain() -> Result<Scratch> {
@@ -34,9 +31,7 @@ fn beside_floor(scratch: &Scratch, step: &[&str], goal: f64) -> Result<Vec<Row>>
         || scratch.time_first_run(&[]),
         || scratch.empty("floor").and_then(|()| scratch.time(&command)),
     )?;
-    Ok(vec![
-        Row::new(LABEL, ours.time, Times(goal)).beside("floor", floor.time),
-    ])
+    Ok(vec![Row::new(LABEL, ours.time, Times(goal)).beside("floor", floor.time)])
 }
 
 pub fn plain() -> Result<Vec<Row>> {
@@ -53,9 +48,8 @@ pub fn scripts() -> Result<Vec<Row>> {
 /// Each step reads an input and the result of the step before it.
 pub fn expressions() -> Result<Vec<Row>> {
     let scratch = chain(|step| {
-        let code = step
-            .checked_sub(1)
-            .map_or("0".into(), |before| format!("steps.s{before}.exit_code"));
+        let code =
+            step.checked_sub(1).map_or("0".into(), |before| format!("steps.s{before}.exit_code"));
         format!("run: {TRUE} ${{{{ inputs.word }}}} ${{{{ {code} }}}}")
     })?;
     beside_floor(&scratch, &[TRUE, "word", "0"], 1.25)
@@ -70,10 +64,7 @@ pub fn calls() -> Result<Vec<Row>> {
 pub fn beside_make() -> Result<Vec<Row>> {
     let scratch = plain_chain()?;
     scratch.write("Makefile", &graphs::chain(STEPS).makefile())?;
-    let (ours, make) = compare(
-        || scratch.time_first_run(&[]),
-        || scratch.time(&["make", "-s"]),
-    )?;
+    let (ours, make) = compare(|| scratch.time_first_run(&[]), || scratch.time(&["make", "-s"]))?;
     Ok(vec![
         Row::new(LABEL, ours.time, Times(2.0)).beside("make", make.time),
         Row::memory(ours.peak_kib, 30),
@@ -93,9 +84,7 @@ pub fn beside_dbos() -> Result<Vec<Row>> {
         || scratch.time_first_run(&[]),
         || scratch.empty("dbos").and_then(|()| scratch.time(&command)),
     )?;
-    Ok(vec![
-        Row::new(LABEL, ours.time, Times(0.5)).beside("DBOS", dbos.time),
-    ])
+    Ok(vec![Row::new(LABEL, ours.time, Times(0.5)).beside("DBOS", dbos.time)])
 }
 
 /// From start to exit, in a state directory that has been used before.
@@ -103,10 +92,8 @@ pub fn one_step() -> Result<Vec<Row>> {
     let scratch = Scratch::new(ONE_STEP)?;
     scratch.write("Makefile", &graphs::chain(1).makefile())?;
     scratch.time_first_run(&[])?;
-    let (ours, make) = compare(
-        || scratch.time(&[FLOWRUN, "run", "p.yaml"]),
-        || scratch.time(&["make", "-s"]),
-    )?;
+    let (ours, make) =
+        compare(|| scratch.time(&[FLOWRUN, "run", "p.yaml"]), || scratch.time(&["make", "-s"]))?;
     Ok(vec![
         Row::new("one step", ours.time, Times(4.0)).beside("make", make.time),
         Row::memory(ours.peak_kib, 15),

@@ -47,12 +47,7 @@ pub fn store_runs(scratch: &Scratch, args: &[&str], code: i32, count: usize) -> 
 /// The oldest `failed` runs have failed, so that a search for them has the furthest to go.
 pub fn with_past(runs: usize, failed: usize) -> Result<Scratch> {
     let scratch = Scratch::new(PROCESS)?;
-    store_runs(
-        &scratch,
-        &["p.yaml", "--set", "program=/bin/false"],
-        1,
-        failed,
-    )?;
+    store_runs(&scratch, &["p.yaml", "--set", "program=/bin/false"], 1, failed)?;
     store_runs(&scratch, &["p.yaml"], 0, runs - failed)?;
     Ok(scratch)
 }

@@ -61,10 +61,7 @@ pub fn compare(
     baseline: impl FnMut() -> Result<Sample>,
 ) -> Result<(Sample, Sample)> {
     let (left, right) = pairs(ours, baseline)?;
-    Ok((
-        Sample::median(left.into_iter()),
-        Sample::median(right.into_iter()),
-    ))
+    Ok((Sample::median(left.into_iter()), Sample::median(right.into_iter())))
 }
 
 /// Waits until `condition` holds, looking every millisecond.

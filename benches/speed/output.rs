@@ -30,9 +30,8 @@ pub fn write_text(scratch: &Scratch, megabytes: usize) -> Result<()> {
 }
 
 fn beside_tee(secrets: &str) -> Result<Vec<Row>> {
-    let scratch = Scratch::new(&format!(
-        "secrets: [{secrets}]\nsteps: [{{id: print, run: cat text}}]"
-    ))?;
+    let scratch =
+        Scratch::new(&format!("secrets: [{secrets}]\nsteps: [{{id: print, run: cat text}}]"))?;
     write_text(&scratch, 260)?;
     // Both copies go before either sample, so that none runs while the other's is written back.
     let time = |command: &[&str]| {

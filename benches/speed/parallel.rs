@@ -16,9 +16,7 @@ pub fn graph(graph: &Graph) -> Result<Vec<Row>> {
         || scratch.time(&["make", "-s", "-j2"]),
     )?;
     let what = format!("{} steps", graph.tasks());
-    Ok(vec![
-        Row::new(what, ours.time, Times(1.3)).beside("make -j2", make.time),
-    ])
+    Ok(vec![Row::new(what, ours.time, Times(1.3)).beside("make -j2", make.time)])
 }
 
 pub fn commands() -> Result<Vec<Row>> {
@@ -30,9 +28,7 @@ pub fn commands() -> Result<Vec<Row>> {
              run: /bin/true ${{ item }}",
     )?;
     let (ours, xargs) = compare(|| scratch.time_first_run(&[]), || xargs(&scratch, 10_000))?;
-    Ok(vec![
-        Row::new("10,000 commands", ours.time, Times(1.3)).beside("xargs -P2", xargs.time),
-    ])
+    Ok(vec![Row::new("10,000 commands", ours.time, Times(1.3)).beside("xargs -P2", xargs.time)])
 }
 
 pub fn xargs(scratch: &Scratch, commands: usize) -> Result<Sample> {

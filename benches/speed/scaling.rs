@@ -1,6 +1,6 @@
 //! Ten times the work beside one time. Each process fails at its very end until `GO` is set, so
-//! that `status` and `restart` have the most to read. They start no programs where they can help
-//! it, since that cost would hide the engine's own.
+//! that `status` and `restart` have the most to read. They are made of `set` steps, since the
+//! cost of starting programs would hide the engine's own.
 
 use std::time::Duration;
 
@@ -30,10 +30,7 @@ fn live(scratch: &Scratch) -> Result<Life> {
 /// The rows of `size` beside a tenth of it, and the medians at `size`.
 fn tenfold(size: usize, process: impl Fn(usize) -> String) -> Result<(Vec<Row>, Life)> {
     let tenth = size / 10;
-    let (large, small) = (
-        Scratch::new(&process(size))?,
-        Scratch::new(&process(tenth))?,
-    );
+    let (large, small) = (Scratch::new(&process(size))?, Scratch::new(&process(tenth))?);
     let (large, small) = pairs(|| live(&large), || live(&small))?;
     let medians = |lives: &[Life]| -> Life {
         std::array::from_fn(|command| Sample::median(lives.iter().map(|life| life[command])))
@@ -62,10 +59,7 @@ fn counting(size: usize, keys: impl Fn(&str) -> String) -> String {
     let steps = (1..size).map(|step| {
         let before = format!("s{}", step - 1);
         let value = format!("${{{{ steps.{before}.outputs.n + 1 }}}}");
-        format!(
-            "  - {{id: s{step}, {}set: {{n: '{value}'}}}}\n",
-            keys(&before)
-        )
+        format!("  - {{id: s{step}, {}set: {{n: '{value}'}}}}\n", keys(&before))
     });
     let steps: String = steps.collect();
     format!("steps:\n  - {{id: s0, set: {{n: 0}}}}\n{steps}  - {{id: last, run: printenv GO}}\n")
@@ -116,8 +110,11 @@ pub fn rounds() -> Result<Vec<Row>> {
 pub fn attempts() -> Result<Vec<Row>> {
     let process = |size| {
         format!(
-            "steps: [{{id: flaky, run: printenv GO, retry: {{attempts: {size}, interval: 0}}}}]"
+            "steps:
+               - id: flaky
+                 set: {{go: '${{{{ env.GO }}}}'}}
+                 retry: {{attempts: {size}, interval: 0, when: error.kind == 'expression'}}"
         )
     };
-    Ok(tenfold(1000, process)?.0)
+    Ok(tenfold(10_000, process)?.0)
 }

@@ -68,11 +68,7 @@ pub fn idle() -> Result<Vec<Row>> {
     let waiting = count(&scratch, "waiting")?;
     ensure!(waiting == RUNS, "{waiting} runs are parked, not {RUNS}");
     Ok(vec![
-        Row::new(
-            "share of a core, 10,000 parked runs",
-            ShareOfCore(share),
-            ShareOfCore(0.01),
-        ),
+        Row::new("share of a core, 10,000 parked runs", ShareOfCore(share), ShareOfCore(0.01)),
         Row::memory(peak_kib(pid)?, 30),
     ])
 }
@@ -102,9 +98,7 @@ pub fn drain() -> Result<Vec<Row>> {
         Ok(sample)
     };
     let (ours, xargs) = compare(drain, || xargs(&scratch, RUNS))?;
-    Ok(vec![
-        Row::new("1,000 detached runs", ours.time, Times(3.0)).beside("xargs -P2", xargs.time),
-    ])
+    Ok(vec![Row::new("1,000 detached runs", ours.time, Times(3.0)).beside("xargs -P2", xargs.time)])
 }
 
 /// How many runs are in this state.

@@ -62,12 +62,7 @@ pub struct Row {
 
 impl Row {
     pub fn new(what: impl Into<String>, ours: impl Into<Amount>, goal: Amount) -> Self {
-        Self {
-            what: what.into(),
-            ours: ours.into(),
-            baseline: None,
-            goal,
-        }
+        Self { what: what.into(), ours: ours.into(), baseline: None, goal }
     }
 
     pub fn memory(peak_kib: u64, goal_mib: u64) -> Self {
@@ -80,9 +75,7 @@ impl Row {
     }
 
     pub fn line(&self, case: &str) -> String {
-        let Self {
-            what, ours, goal, ..
-        } = self;
+        let Self { what, ours, goal, .. } = self;
         let (ratio, baseline) = match &self.baseline {
             Some((name, amount)) => {
                 let ratio = ours.number() / amount.number();

@@ -100,9 +100,7 @@ const CHILD: &str = r#"
 "#;
 
 fn project() -> Project {
-    Project::new(PARENT)
-        .with("child.yaml", CHILD)
-        .with("step", STEP)
+    Project::new(PARENT).with("child.yaml", CHILD).with("step", STEP)
 }
 
 /// What a run comes to, which no kill may change.
@@ -132,9 +130,7 @@ impl Ending {
         let steps = state["steps"].as_array().unwrap().iter();
         Self {
             outputs: state["outputs"].clone(),
-            statuses: steps
-                .map(|step| format!("{} {}", step["path"], step["status"]))
-                .collect(),
+            statuses: steps.map(|step| format!("{} {}", step["path"], step["status"])).collect(),
             started,
         }
     }
@@ -160,11 +156,7 @@ fn harass(project: &Project, rng: &mut Rng, whole_run: Duration, most: usize) ->
     for kills in 0..most {
         // Until a step has started, the run may not be stored, and then cannot be restarted.
         let stored = project.path("log").exists();
-        let args = if stored && rng.bool() {
-            RESTART
-        } else {
-            RESUME
-        };
+        let args = if stored && rng.bool() { RESTART } else { RESUME };
         let runner = Runner::spawn(project.command(args).env("RUNNER", kills.to_string()));
         // Skewed to early moments, when the state is being created or the restart planned.
         std::thread::sleep(whole_run.mul_f64(rng.f64().powi(3) / 2.0));
@@ -188,9 +180,8 @@ fn harass(project: &Project, rng: &mut Rng, whole_run: Duration, most: usize) ->
 
 #[test]
 fn a_run_killed_at_random_moments_ends_like_an_undisturbed_one() {
-    let wanted = std::env::var("FLOWRUN_TEST_KILLS").map_or(DEFAULT_KILLS, |kills| {
-        kills.parse().expect("FLOWRUN_TEST_KILLS is a number")
-    });
+    let wanted = std::env::var("FLOWRUN_TEST_KILLS")
+        .map_or(DEFAULT_KILLS, |kills| kills.parse().expect("FLOWRUN_TEST_KILLS is a number"));
     let undisturbed = project();
     let start = Instant::now();
     undisturbed.cli(RESUME).ok();

@@ -1,12 +1,12 @@
-//! Each documented limit, passed by a little and by far, with 1 GiB of address space. A limit that
-//! is checked only after the work it should prevent runs out of that memory, or of patience.
+//! Each documented limit, passed by a little and by far, with 1 GiB of address space and 30 s of
+//! processor time. A limit that is checked only after the work it should prevent runs out of one.
 
 use crate::support::{Finished, Project};
 
 const MIB: usize = 1 << 20;
 
 fn run_capped(project: &Project) -> Finished {
-    project.shell("ulimit -v 1048576; flowrun run p.yaml --id r > /dev/null")
+    project.shell("ulimit -v 1048576 -t 30; flowrun run p.yaml --id r > /dev/null")
 }
 
 #[track_caller]
@@ -37,19 +37,13 @@ fn aliases(leaf: &str, width: usize, levels: usize) -> Project {
         let below = vec![format!("*a{}", level - 1); width].join(", ");
         text += &format!("x-{level}: &a{level} [{below}]\n");
     }
-    Project::new(&format!(
-        "{text}steps: [{{id: a, set: {{all: *a{levels}}}}}]"
-    ))
+    Project::new(&format!("{text}steps: [{{id: a, set: {{all: *a{levels}}}}}]"))
 }
 
 #[test]
 fn aliases_expand_to_at_most_a_million_nodes() {
     let long_list = format!("[{}]", vec!["x"; 20_000].join(", "));
-    for project in [
-        aliases("x", 1001, 2),
-        aliases("x", 10, 12),
-        aliases(&long_list, 20_000, 1),
-    ] {
+    for project in [aliases("x", 1001, 2), aliases("x", 10, 12), aliases(&long_list, 20_000, 1)] {
         assert_stopped(&project, 2, "1,000,000");
     }
 }
@@ -60,9 +54,7 @@ fn aliases_of_a_long_text_cannot_exhaust_memory() {
 }
 
 fn nested_blocks(levels: usize) -> Project {
-    let open: String = (0..levels)
-        .map(|level| format!("[{{id: b{level}, steps: "))
-        .collect();
+    let open: String = (0..levels).map(|level| format!("[{{id: b{level}, steps: ")).collect();
     let close = "}]".repeat(levels);
     Project::new(&format!("steps: {open}[{{id: a, run: 'true'}}]{close}"))
 }
@@ -84,7 +76,7 @@ fn nested_calls(levels: usize, calls: usize) -> Project {
 fn blocks_and_calls_nest_at_most_64_deep() {
     for project in [
         nested_blocks(65),
-        nested_blocks(5000),
+        nested_blocks(100_000),
         nested_calls(65, 1),
         nested_calls(65, 2),
         nested_calls(2000, 1),
@@ -95,28 +87,21 @@ fn blocks_and_calls_nest_at_most_64_deep() {
 }
 
 fn computing(expression: &str) -> Project {
-    Project::new(&format!(
-        "steps: [{{id: a, set: {{value: \"${{{{ {expression} }}}}\"}}}}]"
-    ))
+    Project::new(&format!("steps: [{{id: a, set: {{value: \"${{{{ {expression} }}}}\"}}}}]"))
 }
 
 #[test]
 fn an_expression_is_at_most_4_kib() {
-    for expression in [
-        format!("'{}'", "x".repeat(4096)),
-        format!("{}1{}", "(".repeat(MIB), ")".repeat(MIB)),
-    ] {
+    for expression in
+        [format!("'{}'", "x".repeat(4096)), format!("{}1{}", "(".repeat(MIB), ")".repeat(MIB))]
+    {
         assert_stopped(&computing(&expression), 2, "4 KiB");
     }
 }
 
 #[test]
 fn a_loop_has_at_most_a_million_items() {
-    for items in [
-        "range(1000001)",
-        "range(1000000000000)",
-        "lines(steps.list.stdout)",
-    ] {
+    for items in ["range(1000001)", "range(1000000000000)", "lines(steps.list.stdout)"] {
         let project = Project::new(&format!(
             "steps:
                - {{id: list, run: seq 1000001}}
@@ -149,9 +134,7 @@ fn a_steps_outputs_are_at_most_16_mib() {
 /// A step that prints so many bytes, and one with these keys that reads them as `VALUE`.
 fn reading(bytes: usize, keys: &str) -> Project {
     let keys = keys.replace("VALUE", "${{ steps.print.stdout }}");
-    Project::new(&format!(
-        "steps: [{{id: print, run: printf %0{bytes}d 0}}, {{id: read, {keys}}}]"
-    ))
+    Project::new(&format!("steps: [{{id: print, run: printf %0{bytes}d 0}}, {{id: read, {keys}}}]"))
 }
 
 #[test]
@@ -168,11 +151,9 @@ fn a_stdout_that_an_expression_reads_is_at_most_16_mib() {
 
 #[test]
 fn a_value_too_large_for_the_system_points_to_stdin() {
-    for keys in [
-        "run: [echo, 'VALUE']",
-        "run: 'echo VALUE | wc -c'",
-        "env: {LARGE: 'VALUE'}, run: 'true'",
-    ] {
+    for keys in
+        ["run: [echo, 'VALUE']", "run: 'echo VALUE | wc -c'", "env: {LARGE: 'VALUE'}, run: 'true'"]
+    {
         assert_stopped(&reading(128 * 1024 + 1, keys), 1, "stdin");
     }
 }

@@ -39,9 +39,8 @@ fn assert_chain_ran(project: &Project, steps: usize) {
 #[track_caller]
 fn assert_intact(state_dir: &Path) {
     let database = Connection::open(state_dir.join("state.db")).unwrap();
-    let verdict: String = database
-        .query_row("PRAGMA integrity_check", [], |row| row.get(0))
-        .unwrap();
+    let verdict: String =
+        database.query_row("PRAGMA integrity_check", [], |row| row.get(0)).unwrap();
     assert_eq!(verdict, "ok");
     let mut orphans = database.prepare("PRAGMA foreign_key_check").unwrap();
     assert!(!orphans.exists([]).unwrap(), "a row has lost its parent");

@@ -8,11 +8,8 @@ use crate::support::{Finished, Project};
 /// Runs a command that file permissions bind, as they do not bind root until it gives that up.
 fn unprivileged(project: &Project, command: &str) -> Finished {
     let is_root = project.dir().metadata().unwrap().uid() == 0;
-    let prefix = if is_root {
-        "setpriv --bounding-set -dac_override --inh-caps -dac_override"
-    } else {
-        ""
-    };
+    let prefix =
+        if is_root { "setpriv --bounding-set -dac_override --inh-caps -dac_override" } else { "" };
     project.shell(&format!("{prefix} {command}"))
 }
 
@@ -25,9 +22,7 @@ fn nothing_runs_until_the_state_directory_can_be_made() {
     ] {
         let project = numbered_chain(2, "true").env("FLOWRUN_STATE_DIR", "parent/state");
         project.shell(obstruct).ok();
-        unprivileged(&project, RESUME)
-            .exits(70)
-            .says("parent/state");
+        unprivileged(&project, RESUME).exits(70).says("parent/state");
         assert_eq!(project.log(), "");
         project.shell(clear).ok();
         unprivileged(&project, RESUME).ok();

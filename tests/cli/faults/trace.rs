@@ -23,9 +23,7 @@ fn calls_between(process: &str) -> Vec<String> {
     );
     let calls = "execve,write,writev,pwrite64,pwritev,fsync,fdatasync";
     project
-        .shell(&format!(
-            "strace -f -y -z -s 1000000 -e trace={calls} -o trace flowrun run p.yaml"
-        ))
+        .shell(&format!("strace -f -y -z -s 1000000 -e trace={calls} -o trace flowrun run p.yaml"))
         .ok();
     let trace = project.read("trace");
     let lines: Vec<_> = trace.lines().map(str::to_owned).collect();
