@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::definition::read_values;
 use crate::engine::Mode;
+use crate::expr::{Name, Piece, Template};
 use crate::record::{Options, Values, parse_duration};
 
 pub type Assignment = (String, String);
@@ -27,8 +28,29 @@ pub fn jobs(text: &str) -> Result<usize, String> {
 #[derive(Clone)]
 pub struct Words(Vec<String>);
 
+/// Splits a command as a shell would, but keeps each expression in one piece.
 fn words(text: &str) -> Result<Words, String> {
-    shlex::split(text).map(Words).ok_or("a quote is not closed".into())
+    let template = Template::parse(text).map_err(|mistake| mistake.message)?;
+    let (mut line, mut sources) = (String::new(), Vec::new());
+    for piece in &template.0 {
+        match piece {
+            Piece::Text(text) => line += &text.replace("${{", "$${{"),
+            Piece::Value(value) if value.reads().iter().any(|read| read.name == Name::Steps) => {
+                return Err("it is for every step, and so cannot read `steps`".into());
+            }
+            Piece::Value(value) => {
+                line.push('\0');
+                sources.push(format!("${{{{ {} }}}}", value.source()));
+            }
+        }
+    }
+    let mut sources = sources.into_iter();
+    let mut restore = |word: String| {
+        let pieces = word.split('\0').map(String::from);
+        pieces.reduce(|word, piece| word + &sources.next().unwrap_or_default() + &piece)
+    };
+    let words = shlex::split(&line).ok_or("a quote is not closed")?;
+    Ok(Words(words.into_iter().filter_map(&mut restore).collect()))
 }
 
 #[derive(clap::Args)]

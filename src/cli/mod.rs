@@ -19,8 +19,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
+use nix::sys::signal::{SigHandler, Signal};
 
 use crate::record::{Problem, Run};
 use crate::report::Commands;
@@ -89,6 +90,7 @@ pub fn main() -> ExitCode {
     if let Ok(seed) = getrandom::u64() {
         fastrand::seed(seed);
     }
+    survive_file_size_limit();
     let done = match command {
         Command::Run(args) => return error::exit(args.run(&global)),
         Command::Restart(args) => return error::exit(args.run(&global)),
@@ -112,9 +114,17 @@ pub fn main() -> ExitCode {
     error::exit(done.map(|()| 0))
 }
 
+/// Makes a write past the limit an error, and not our death. Steps would inherit an ignored signal,
+/// but not a handler.
+fn survive_file_size_limit() {
+    extern "C" fn carry_on(_: std::ffi::c_int) {}
+    // SAFETY: the handler does nothing.
+    let _ = unsafe { nix::sys::signal::signal(Signal::SIGXFSZ, SigHandler::Handler(carry_on)) };
+}
+
 fn print(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();
-    Ok(out.write_all(text.as_bytes()).and_then(|()| out.flush())?)
+    out.write_all(text.as_bytes()).and_then(|()| out.flush()).context("cannot write to stdout")
 }
 
 fn json_line(document: &impl serde::Serialize) -> Result<String> {

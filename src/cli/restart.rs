@@ -6,6 +6,7 @@ use super::flags::{self, Assignment, Attending, Inputs, Running};
 use super::session::Session;
 use super::{Global, json_line, print};
 use crate::engine::{self, Mode, Restart, RestartRequest};
+use crate::record::wording::excerpt;
 use crate::record::{Options, Problem, Run};
 use crate::report::{Advice, json, plan};
 use crate::store::Store;
@@ -118,7 +119,7 @@ impl Asked<'_> {
         check(global, &store, &restart, &self.flags)?;
         let session = Session::for_run(global, store, restart.run.options.jobs(), self.attending)?;
         let title =
-            format!("run {} of {}, restarted", restart.run.id, restart.run.process.escape_debug());
+            format!("run {} of {}, restarted", restart.run.id, excerpt(&restart.run.process, 80));
         let notes = [restart.changes.clone(), restart.remarks.clone(), restart.actions()].concat();
         let begin = async {
             let runner =

@@ -12,7 +12,7 @@ use super::{Cli, Global, current_dir, print, restart};
 use crate::definition::{Definition, Process};
 use crate::engine::{Mode, Restart, RestartRequest, Start};
 use crate::expr::text_of;
-use crate::record::wording::listed;
+use crate::record::wording::{excerpt, listed, quoted};
 use crate::record::{OnFailure, Options, Problem, Run, RunStatus, parse_duration};
 use crate::store::Store;
 
@@ -126,7 +126,7 @@ impl Args {
             session.say(&format!(
                 "run {} of {}",
                 runner.run().id,
-                runner.run().process.escape_debug()
+                excerpt(&runner.run().process, 80)
             ));
             Ok(runner)
         };
@@ -181,7 +181,7 @@ fn help(definition: &Definition, file: &Path) -> String {
     for (name, input) in inputs {
         let mut facts = vec![input.kind.to_string()];
         facts.push(if input.default.is_some() {
-            format!("default: {}", input.default_text)
+            format!("default: {}", quoted(&excerpt(&input.default_text, 200)))
         } else {
             "required".into()
         });
@@ -190,7 +190,7 @@ fn help(definition: &Definition, file: &Path) -> String {
         let description = if input.description.is_empty() {
             String::new()
         } else {
-            format!("{} ", input.description)
+            excerpt(&input.description, 500) + " "
         };
         out += &format!("  {name:width$}  {description}[{}]\n", facts.join("; "));
     }

@@ -1,17 +1,16 @@
 //! A command during which steps may run: its watcher, its closing words and its exit code.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tokio::sync::oneshot;
 
 use super::flags::Attending;
 use super::{Global, json_line};
 use crate::engine::{Host, OnSignal, Runner};
-use crate::record::{Events, Happening, Key, Problem, Run, RunStatus, Stream};
+use crate::record::{Events, Happening, Problem, Run, RunStatus, Stream};
 use crate::report::{self, Look, github, json, junit, summary};
 use crate::store::Store;
 
@@ -44,17 +43,13 @@ impl<'a> Session<'a> {
         flags: &Attending,
     ) -> Result<Self> {
         // A report that cannot be written is better known of before the run than after it.
-        flags.junit.iter().try_for_each(|path| write_report(path, ""))?;
+        flags.junit.iter().try_for_each(|path| try_report(path))?;
         let look = Look { prefix: flags.prefix, reserves_stdout: flags.json, ..Look::default() };
         Ok(Self::new(global, store, jobs, OnSignal::Interrupt, look))
     }
 
-    fn send(&self, what: Happening) {
-        self.events.send(&"".into(), &Key::root(), what);
-    }
-
     pub fn print(&self, stream: Stream, text: String) {
-        self.send(Happening::Text(stream, text));
+        self.events.tell(Happening::Text(stream, text));
     }
 
     pub fn say(&self, line: &str) {
@@ -67,10 +62,8 @@ impl<'a> Session<'a> {
     pub fn drive<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.host.drive(async {
             let done = work.await;
-            let (ask, drained) = oneshot::channel();
-            self.send(Happening::Drain(ask));
             tokio::select! {
-                _ = drained => {}
+                () = self.events.drain() => {}
                 () = async { self.host.stopped().await; tokio::time::sleep(LAST_WORDS).await } => {}
             }
             done
@@ -144,16 +137,16 @@ impl<'a> Session<'a> {
     /// Writes the reports that were asked for, and gives the exit code.
     pub fn report(&self, run: &Run, flags: &Attending) -> Result<u8> {
         let (store, commands) = (&self.host.store, self.global.commands());
-        let warn = |what: String| self.send(Happening::Warning(what));
+        let warn = |problem: Problem| self.events.tell(Happening::Warning(problem.message));
         if let Some(path) = &flags.junit {
-            write_report(path, &junit::report(store, run)?)
-                .unwrap_or_else(|problem| warn(problem.message));
+            let report = junit::report(store, run)?;
+            write_report(path, OpenOptions::new().write(true).truncate(true), &report)
+                .unwrap_or_else(warn);
         }
         if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| is_on_github()) {
             let summary = github::summary(store, run, &commands)?;
-            let file = OpenOptions::new().append(true).create(true).open(path);
-            let written = file.and_then(|mut file| file.write_all(summary.as_bytes()));
-            written.unwrap_or_else(|error| warn(format!("cannot write the job summary: {error}")));
+            write_report(path.as_ref(), OpenOptions::new().append(true), &summary)
+                .unwrap_or_else(warn);
         }
         if flags.json {
             self.print(Stream::Stdout, json_line(&json::document(store, run, &commands)?)?);
@@ -172,10 +165,25 @@ fn is_on_github() -> bool {
     std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
-fn write_report(path: &Path, text: &str) -> Result<(), Problem> {
+fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
+    Problem::usage(format!("cannot write the report {}: {error}", path.display()))
+}
+
+fn open_report(path: &Path, how: &mut OpenOptions) -> Result<File, Problem> {
     let folder = std::fs::create_dir_all(path.with_file_name(""));
-    let written = folder.and_then(|()| std::fs::write(path, text));
-    written.map_err(|error| {
-        Problem::usage(format!("cannot write the report {}: {error}", path.display()))
-    })
+    folder.and_then(|()| how.create(true).open(path)).map_err(|error| unwritable(path, &error))
+}
+
+fn write_report(path: &Path, how: &mut OpenOptions, text: &str) -> Result<(), Problem> {
+    open_report(path, how)?.write_all(text.as_bytes()).map_err(|error| unwritable(path, &error))
+}
+
+/// Leaves the report of an earlier run as it is, and no empty file.
+fn try_report(path: &Path) -> Result<(), Problem> {
+    let existed = path.exists();
+    open_report(path, OpenOptions::new().append(true))?;
+    if !existed {
+        let _ = std::fs::remove_file(path);
+    }
+    Ok(())
 }

@@ -48,7 +48,7 @@ pub const PIPED: &str = "<pipe>";
 impl Definition {
     /// Reads `file` and all that it calls. Whatever is gone from the disk comes from `stored`.
     pub fn read(dir: &Path, file: &Path, stored: Option<&Bundle>) -> Result<Self> {
-        Loader::new(Some(dir), stored).root(file)
+        Loader::new(Some(dir), stored).root(or_stdin(file))
     }
 
     pub fn stored(bundle: &Bundle) -> Result<Self> {
@@ -183,6 +183,10 @@ impl<'a> Loader<'a> {
     }
 }
 
+fn or_stdin(path: &Path) -> &Path {
+    if path == "-" { "/dev/stdin".as_ref() } else { path }
+}
+
 fn read_named(dir: &Path, path: &Path) -> io::Result<(String, String)> {
     let path = dir.join(path);
     let text = read_text(&path)?;
@@ -205,7 +209,26 @@ fn read_text(path: &Path) -> io::Result<String> {
         let line = memchr::memchr_iter(b'\n', good).count() + 1;
         io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8"))
     })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(join_surrogates(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+}
+
+/// JSON writes an emoji as two escapes, which is the one thing in it that YAML does not read.
+fn join_surrogates(text: String) -> String {
+    if !text.contains("\\u") || serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err() {
+        return text;
+    }
+    let (mut joined, mut rest) = (String::new(), &*text);
+    while let Some(at) = rest.find('\\') {
+        let pair = rest
+            .get(at..at + 12)
+            .and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
+        // Any other escape is passed whole, so that its second character starts none.
+        let end = at + if pair.is_some() { 12 } else { 2 };
+        joined += &rest[..if pair.is_some() { at } else { end }];
+        joined.extend(pair);
+        rest = &rest[end..];
+    }
+    joined + rest
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Mistake {
@@ -233,7 +256,8 @@ fn missing(dir: Option<&Path>, path: &Path) -> Mistake {
 
 /// Reads a YAML or JSON map of inputs, by the same rules as a process file.
 pub fn read_values(path: &Path) -> Result<Values> {
-    let text = read_text(path).map_err(|error| Problem::usage(unreadable(path, &error).message))?;
+    let text = read_text(or_stdin(path))
+        .map_err(|error| Problem::usage(unreadable(path, &error).message))?;
     let mut mistakes = Vec::new();
     let values = match Yaml::parse(&text, &mut mistakes).map(|tree| tree.value()) {
         Some(Value::Object(values)) => values,

@@ -39,7 +39,9 @@ impl<'a> Ambient<'a> {
     pub fn value(&self, read: &Read) -> Result<Value, String> {
         let whole = match (read.name, read.field(0)) {
             (Name::Inputs, Some(name)) => {
-                return unsealed(self.secrets, self.inputs.get(name).cloned().unwrap_or_default());
+                let input =
+                    self.inputs.get(name).ok_or_else(|| format!("there is no input `{name}`"))?;
+                return unsealed(self.secrets, input.clone());
             }
             (Name::Inputs, None) => return unsealed(self.secrets, self.inputs.clone().into()),
             (Name::Env, Some(name)) => return self.variable(name).map(Value::from),

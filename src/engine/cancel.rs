@@ -9,8 +9,9 @@ use anyhow::Result;
 use super::ambient::secrets_of;
 use super::journal::Journal;
 use super::outcome::Outcome;
+use super::stop::Halt;
 use super::takeover::take_over;
-use super::{Host, Mode, Runner};
+use super::{Host, Mode, Runner, walk};
 use crate::definition::Definition;
 use crate::record::{Key, NodeKind, Problem, Run, RunStatus, Status};
 use crate::store::{Claim, Store};
@@ -119,9 +120,10 @@ async fn clean_up(
     let Some(child) = child.filter(|_| runner.run.fate.is_none()) else {
         return runner.walk().await;
     };
-    let outcome = runner.attend(super::walk::cancel_child(&runner, child)).await;
+    walk::fetch_secrets(&runner).await;
+    let outcome = runner.attend(walk::cancel_child(&runner, child)).await;
     // The rest of the run has not been touched, and goes on as it would have.
-    let error = error.unwrap_or_else(|| super::stop::Halt::by_operator().failure.into());
+    let error = error.unwrap_or_else(|| Halt::by_operator().failure.into());
     match (outcome, status) {
         (outcome @ (Outcome::Cancelled(_) | Outcome::Aborted(_)), _) => {
             runner.finish(outcome).await

@@ -122,8 +122,6 @@ impl Host {
         let mut hangup = (!is_under_nohup()).then(|| listen(Signal::SIGHUP)).transpose()?;
         let (mut int, mut term, mut suspend) =
             (listen(Signal::SIGINT)?, listen(Signal::SIGTERM)?, listen(Signal::SIGTSTP)?);
-        // With a handler, a write past the file size limit is an error and not our death.
-        let _too_large = listen(Signal::SIGXFSZ)?;
         loop {
             tokio::select! {
                 _ = int.recv() => self.interrupt(Signal::SIGINT),
@@ -132,7 +130,11 @@ impl Host {
                 Some(()) = async { hangup.as_mut()?.recv().await } => if self.signal().is_none() {
                     self.interrupt(Signal::SIGHUP);
                 },
-                _ = suspend.recv() => self.roster.suspend(),
+                _ = suspend.recv() => {
+                    // The shell is about to write where the live view stands.
+                    let _ = tokio::time::timeout(Duration::from_millis(500), self.events.drain()).await;
+                    self.roster.suspend();
+                }
             }
         }
     }

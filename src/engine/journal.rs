@@ -94,6 +94,7 @@ impl<'h> Journal<'h> {
 
     /// Moves each item of a loop to its new index, and forgets those that have none.
     pub fn renumber(&self, key: &Key, new_indexes: &[Option<usize>]) {
+        self.move_history(key, new_indexes);
         let moves = new_indexes.iter().enumerate().filter(|(old, new)| Some(*old) != **new);
         let taken: Vec<_> = moves
             .map(|(old, new)| (key.item(old), *new, self.take_within(&key.item(old))))
@@ -108,6 +109,23 @@ impl<'h> Journal<'h> {
                 self.nodes.borrow_mut().0.insert(moved.clone(), node);
                 self.update(&moved, |_| ());
             }
+        }
+    }
+
+    fn move_history(&self, key: &Key, new_indexes: &[Option<usize>]) {
+        if new_indexes.is_empty() {
+            return;
+        }
+        let attempts =
+            self.host.store.attempts(self.run, 0, |inner, _| key.item_of(inner).is_some());
+        for attempt in self.host.or_fail(attempts).unwrap_or_default() {
+            let Some(old) = key.item_of(attempt.key.as_str()) else { continue };
+            let new = match new_indexes.get(old).copied().flatten() {
+                Some(new) if new == old => continue,
+                Some(new) => key.item(new),
+                None => format!("{}[dropped]", key.as_str()).as_str().into(),
+            };
+            self.queue(Change::AttemptMoved(attempt.row, attempt.key.moved(&key.item(old), &new)));
         }
     }
 

@@ -6,6 +6,7 @@ pub mod cancel;
 mod host;
 mod journal;
 mod outcome;
+mod pickup;
 mod plan;
 mod restart;
 mod runner;

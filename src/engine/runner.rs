@@ -160,6 +160,9 @@ impl<'h> Runner<'h> {
         for name in self.definition.secrets().into_iter().filter(is_empty) {
             self.emit(&Key::root(), Happening::Warning(format!("the secret {name} is empty")));
         }
+        if self.run.fate.is_some() {
+            walk::fetch_secrets(&self).await;
+        }
         let outcome = self.attend(Context::root(&self).instance()).await;
         self.finish(outcome).await
     }

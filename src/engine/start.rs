@@ -31,14 +31,15 @@ fn new_id() -> String {
 pub(super) fn take_lock(
     store: &Store,
     name: Option<String>,
+    run_id: &str,
     secrets: &Secrets,
 ) -> Result<Option<(String, NamedLock)>> {
     let Some(name) = name else { return Ok(None) };
-    let held = || {
-        Problem::refused(format!("another runner holds the lock `{}`", secrets.hide(&name)))
-            .hint("nothing was recorded; try again once it has ended. `flowrun status --state running` shows it")
+    let held = |holder| {
+        Problem::refused(format!("run {holder} holds the lock `{}`", secrets.hide(&name)))
+            .hint("nothing was recorded; try again once that run has ended")
     };
-    let lock = store.lock(&name)?.ok_or_else(held)?;
+    let lock = store.lock(&name, run_id)?.map_err(held)?;
     Ok(Some((name, lock)))
 }
 
@@ -66,7 +67,8 @@ impl Start {
         mut options: Options,
         mode: Option<Mode>,
     ) -> Result<Runner<'_>> {
-        let lock = take_lock(&host.store, self.lock.filter(|_| mode.is_some()), &self.secrets)?;
+        let lock =
+            take_lock(&host.store, self.lock.filter(|_| mode.is_some()), &self.id, &self.secrets)?;
         options.seal(&self.secrets);
         let root =
             Node { number: 1, nonce: fastrand::u64(..), has_payload: true, ..Node::default() };

@@ -55,7 +55,10 @@ impl Expression {
             let help = "write `$${{` for a literal `${{`";
             return Err(Mistake::new("expression syntax: it is empty", help));
         }
-        let parsed = ENV.parser().parse(&names::quote_hyphens(source, is_input));
+        let parsed = ENV
+            .parser()
+            .enable_ident_escape_syntax(true)
+            .parse(&names::quote_hyphens(source, is_input));
         let mut tree = parsed.map_err(|errors| syntax(source, &errors).near(source))?;
         let reads = names::extract(&mut tree).map_err(|mistake| mistake.near(source))?;
         let source = source.into();

@@ -226,14 +226,14 @@ pub fn string_length(text: &str, raw: bool) -> usize {
     text.len()
 }
 
-/// Rewrites `steps.build-app` as `steps["build-app"]`, which CEL would read as a subtraction.
+/// Quotes the name in `steps.build-app`, which CEL would read as a subtraction.
 /// It does the same for inputs that `is_input` knows, and for outputs and headers.
 pub fn quote_hyphens(source: &str, is_input: &dyn Fn(&str) -> bool) -> String {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     let (mut done, mut rest) = (String::new(), source);
     while let Some(first) = rest.chars().next() {
         let length = match first {
-            '\'' | '"' => string_length(rest, done.ends_with(['r', 'R'])),
+            '\'' | '"' | '`' => string_length(rest, done.ends_with(['r', 'R'])),
             _ if in_word(first) => rest.find(|c| !in_word(c)).unwrap_or(rest.len()),
             _ => first.len_utf8(),
         };
@@ -256,7 +256,8 @@ pub fn quote_hyphens(source: &str, is_input: &dyn Fn(&str) -> bool) -> String {
         if let Some(name) = name.filter(|name| !name.is_empty())
             && !after[name.len()..].starts_with('(')
         {
-            done += &format!("[\"{name}\"]");
+            // `has()` takes only the first form, which takes only ASCII.
+            done += &if name.is_ascii() { format!(".`{name}`") } else { format!("[\"{name}\"]") };
             rest = &after[name.len()..];
         }
     }

@@ -47,6 +47,15 @@ impl Template {
         Ok(pieces)
     }
 
+    /// For text that stands in no file, and so has no inputs with hyphens to know of.
+    pub fn parse(text: &str) -> Result<Self, Mistake> {
+        let pieces = Self::split(text)?.into_iter().map(|piece| match piece {
+            Piece::Text(text) => Ok(Piece::Text(text)),
+            Piece::Value(source) => Expression::parse(source, &|_| false).map(Piece::Value),
+        });
+        pieces.collect::<Result<_, _>>().map(Self)
+    }
+
     pub fn literal(&self) -> Option<&str> {
         match &self.0[..] {
             [] => Some(""),

@@ -110,6 +110,18 @@ impl Events {
         let _ = self.sender.send(Event { run, key, what });
     }
 
+    /// Sends what is about no run in particular.
+    pub fn tell(&self, what: Happening) {
+        self.send(&"".into(), &Key::root(), what);
+    }
+
+    /// Resolves once all that has been sent is written.
+    pub async fn drain(&self) {
+        let (ask, drained) = oneshot::channel();
+        self.tell(Happening::Drain(ask));
+        let _ = drained.await;
+    }
+
     /// Resolves once the watcher has caught up enough to be given more output.
     pub async fn room(&self) {
         loop {

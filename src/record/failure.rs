@@ -67,6 +67,16 @@ impl Failure {
         Arc::new(self)
     }
 
+    /// Up to `most` of the last lines of its stderr, as they may be shown.
+    pub fn last_words(&self, most: usize) -> Vec<String> {
+        let stderr = super::secret::mask(self.stderr.as_deref().unwrap_or_default());
+        let stderr = console::strip_ansi_codes(&stderr);
+        let lines = stderr.lines().rev().filter(|line| !line.trim().is_empty()).take(most);
+        let mut lines: Vec<_> = lines.map(|line| super::wording::excerpt(line, 200)).collect();
+        lines.reverse();
+        lines
+    }
+
     /// The message as it may be shown, on one line, after the step's path unless that is `seen_from`.
     pub fn told(&self, seen_from: &str) -> String {
         let message = super::wording::excerpt(&super::secret::mask(&self.message), 2000);

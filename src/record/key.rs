@@ -106,6 +106,11 @@ impl Key {
         }
     }
 
+    /// The index of this loop's item or round that `inner` is, or lies in.
+    pub fn item_of(&self, inner: &str) -> Option<usize> {
+        inner.strip_prefix(&*self.0)?.strip_prefix('[')?.split_once(']')?.0.parse().ok()
+    }
+
     /// Whether it is, or lies in, an item or round past the first few of its loop.
     pub fn is_deep_in_loop(&self) -> bool {
         Segment::split(&self.0)

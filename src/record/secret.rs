@@ -36,8 +36,13 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Learns a value under a name, and looks for it in all text from now on.
+    /// Learns a declared secret, however short, with the parts of it that a step may pick out.
     pub fn add(&mut self, name: &str, value: &str) {
+        self.learn_from(0, name, &value.into());
+    }
+
+    /// Looks for a value in all text from now on.
+    fn seek(&mut self, name: &str, value: &str) {
         // flowrun itself writes values in these forms.
         let json = Value::from(value).to_string();
         let forms = [
@@ -77,7 +82,7 @@ impl Secrets {
             }
             Value::Number(number) => self.learn_from(shortest, name, &number.to_string().into()),
             Value::String(text) if text.len() >= shortest => {
-                self.add(name, text);
+                self.seek(name, text);
                 match serde_json::from_str(text) {
                     Ok(parts @ (Value::Array(_) | Value::Object(_))) => {
                         self.learn_from(SHORTEST_PART, name, &parts);

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Commands;
 use crate::engine::{Refusal, Restart, RestartRequest};
-use crate::record::wording::{listed, rounded};
+use crate::record::wording::{first_of, listed, rounded};
 use crate::record::{Node, Nodes, Run, RunStatus, Status};
 use crate::store::Store;
 
@@ -83,10 +83,7 @@ impl Advice {
                 reasons: Vec::new(),
             };
         }
-        let mut reasons: Vec<_> = refusals.iter().take(MOST).map(Refusal::to_string).collect();
-        if refusals.len() > MOST {
-            reasons.push(format!("and {} more like these", refusals.len() - MOST));
-        }
+        let mut reasons = first_of(refusals.iter().map(Refusal::to_string).collect(), MOST);
         let mut ways: Vec<_> = restart
             .ways_out(store)
             .into_iter()
@@ -110,7 +107,7 @@ impl Advice {
             .iter()
             .filter_map(|(key, node)| Some(format!("{} {}", key.path(), wait_of(node)?)))
             .collect();
-        self.reasons.splice(0..0, waits.iter().take(MOST).cloned());
+        self.reasons.splice(0..0, first_of(waits, MOST));
         let mut ways = Vec::new();
         for name in waiting.iter().filter_map(|(_, node)| node.signal.as_deref()) {
             let command = commands.line(&["signal", &run.id, name], &[]);

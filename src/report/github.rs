@@ -18,6 +18,8 @@ pub fn annotation(run: &Run) -> Option<String> {
     let title = data(&title).replace(':', "%3A").replace(',', "%2C");
     let message =
         format!("{}\n{}", error.told(""), mask(error.stderr.as_deref().unwrap_or_default()));
+    let message = console::strip_ansi_codes(&message)
+        .replace(|c: char| c.is_control() && !c.is_whitespace(), "");
     Some(format!("::error title={title}::{}\n", data(message.trim_end())))
 }
 
@@ -52,7 +54,7 @@ pub fn summary(store: &Store, run: &Run, commands: &Commands) -> Result<String> 
                     "| {} | {} | {} | {took} | {} |\n",
                     escaped(&key.path()),
                     node.status,
-                    node.attempts,
+                    node.executions(),
                     escaped(&error)
                 )
             }

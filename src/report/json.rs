@@ -91,7 +91,7 @@ pub fn document(store: &Store, run: &Run, commands: &Commands) -> Result<Documen
             Ok(Step {
                 path: key.path(),
                 status: node.status,
-                attempts: node.attempts.max(u32::from(node.started.is_some())),
+                attempts: node.executions(),
                 outputs: serde_json::value::to_raw_value(&masked(outputs.into()))?,
                 kind: node.kind,
                 exit_code: node.exit_code,

@@ -8,6 +8,8 @@ use crate::record::secret::mask;
 use crate::record::{Attempt, Node, Reason, Run, RunStatus, Status};
 use crate::store::Store;
 
+const LOG_TAIL: u64 = 16 * 1024;
+
 pub fn report(store: &Store, run: &Run) -> Result<String> {
     let mut suite = TestSuite::new(&run.process);
     // A failure inside a step that recovered or was discarded is no failure of the run.
@@ -24,6 +26,10 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
             let mut case =
                 TestCase::new(&path, status(&path, &node, &attempts, settled_at.is_some()));
             case.set_classname(&run.process).set_time(node.took().unwrap_or_default());
+            // Test runners tell why they failed on stdout.
+            if let Some(last) = attempts.last().filter(|_| node.status == Status::Failed) {
+                case.set_system_out(store.log(run.number, last.row).tail(LOG_TAIL)?);
+            }
             suite.add_test_case(case);
         }
         settled_at = settled_at.or(node.status.is_finished().then_some(row.depth));

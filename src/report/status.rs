@@ -133,15 +133,6 @@ fn step(
     if is_one_good || attempts.last().is_some_and(|last| last.error.as_ref() != Some(error)) {
         writeln!(out, "{under}{}", error.told(&path))?;
     }
-    let stderr = mask(error.stderr.as_deref().unwrap_or_default());
-    let lines: Vec<_> = stderr.lines().collect();
-    let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
-    last.iter().try_for_each(|line| {
-        writeln!(
-            out,
-            "{under}{} {}",
-            PAINT.faint("|"),
-            excerpt(&console::strip_ansi_codes(line), 200)
-        )
-    })
+    let last_words = error.last_words(STDERR_LINES);
+    last_words.iter().try_for_each(|line| writeln!(out, "{under}{} {line}", PAINT.faint("|")))
 }

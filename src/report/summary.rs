@@ -37,6 +37,9 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
     }
     if let Some(error) = &run.error {
         out += &format!("{} {}\n", PAINT.status("error:"), error.told(""));
+        out.extend(
+            error.last_words(2).iter().map(|line| format!("  {} {line}\n", PAINT.faint("|"))),
+        );
         for cause in std::iter::successors(error.cause.as_ref(), |cause| cause.cause.as_ref()) {
             out += &format!("  while handling {}\n", cause.told(""));
         }

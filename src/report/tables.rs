@@ -38,9 +38,11 @@ pub fn runs(runs: &[Run]) -> String {
 }
 
 pub fn incident(run: &Run, incident: &Incident, commands: &Commands) -> String {
+    let last_words: String =
+        incident.error.last_words(2).iter().map(|line| format!("  | {line}\n")).collect();
     let step = if incident.path.is_empty() { "the process" } else { &incident.path };
     format!(
-        "{} in run {} of {}, after {} ({})\n  {}\n  {}\n",
+        "{} in run {} of {}, after {} ({})\n  {}\n{last_words}  {}\n",
         PAINT.strong(step),
         run.id,
         excerpt(&run.process, 40),

@@ -42,6 +42,11 @@ pub fn tally(counts: &[(Status, usize)]) -> String {
 }
 
 impl Node {
+    /// Its attempts. A loop has none of its own, and counts as one.
+    pub fn executions(&self) -> u32 {
+        self.attempts.max(self.started.is_some().into())
+    }
+
     pub fn took(&self) -> Option<Duration> {
         let ended = self
             .ended

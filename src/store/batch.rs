@@ -24,6 +24,8 @@ pub enum Change {
         at: Time,
         error: Option<Reason>,
     },
+    /// The item that it was at has another index now.
+    AttemptMoved(u32, Key),
     /// `awaited` are the signals that it waits for, in case one has just come.
     Run {
         run: Box<Run>,
@@ -126,6 +128,7 @@ impl Store {
                 "UPDATE attempts SET status = ?, ended = ?, error = ?, trace = NULL WHERE id = ?",
                 params![status.name(), at, error.as_ref().map(Json), id(run, *row)],
             ),
+            Change::AttemptMoved(row, key) => self.execute("UPDATE attempts SET key = ? WHERE id = ?", params![key.as_str(), id(run, *row)]),
             // `cancel` and `signal` write to a run without claiming it, and what they wrote stands.
             Change::Run { run, awaited } => self.execute(
                 "UPDATE runs SET fate = coalesce(fate, ?3), status = iif(?2 = 'running', ?2, coalesce(fate, ?3, ?2)),

@@ -65,16 +65,29 @@ impl Store {
         Ok(i32::from(lock.l_type) != libc::F_UNLCK)
     }
 
-    /// Gives nothing if another runner holds the name.
-    pub fn lock(&self, name: &str) -> Result<Option<NamedLock>> {
+    /// Takes the name for a run, or gives the id of the run that holds it.
+    pub fn lock(&self, name: &str, run_id: &str) -> Result<Result<NamedLock, String>> {
         let dir = self.dir.join("locks");
         private_dir(&dir)?;
-        let file = private_file(&dir.join(super::runs::digest(name)))?;
+        let path = dir.join(super::runs::digest(name));
+        let file = private_file(&path)?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(NamedLock(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
+            Ok(()) => {
+                std::fs::write(path, run_id).map(|()| Ok(NamedLock(file))).map_err(Into::into)
+            }
+            Err(TryLockError::WouldBlock) => Ok(Err(std::fs::read_to_string(path)?)),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
+    }
+
+    /// SQLite would go on writing to a deleted file without a word.
+    pub(super) fn check_present(&self) -> Result<()> {
+        anyhow::ensure!(
+            self.locks.metadata()?.nlink() > 0,
+            "{} has been deleted",
+            self.dir.display()
+        );
+        Ok(())
     }
 
     /// The same for a state directory that is moved, and different for a copy.

@@ -1,7 +1,7 @@
 //! The files beside the database: a log for each attempt that said something, and checkpoints.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +28,16 @@ impl Log {
 
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file()?.write_all(bytes)
+    }
+
+    /// Its last bytes, up to `most`, as text.
+    pub fn tail(&self, most: u64) -> io::Result<String> {
+        let mut bytes = Vec::new();
+        if let Some(mut file) = self.read()? {
+            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+            file.take(most).read_to_end(&mut bytes)?;
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Gives nothing if the attempt has said nothing.

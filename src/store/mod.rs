@@ -39,6 +39,7 @@ impl Store {
     /// Takes the write lock at once: a transaction that starts as a reader cannot wait for it.
     fn write<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
         let attempt = || {
+            self.check_present()?;
             let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
             let written = write()?;
             transaction.commit()?;
@@ -95,6 +96,7 @@ impl Store {
 
     /// Changes whenever another connection commits.
     pub fn version(&self) -> Result<i64> {
+        self.check_present()?;
         let version = self.one("PRAGMA data_version", [], |row| Ok(row.get(0)?))?;
         Ok(version.unwrap_or_default())
     }

@@ -110,7 +110,10 @@ impl Builder<'_, '_> {
             return None;
         }
         let keys = self.keys(value, keys::INPUT)?;
-        let kind = self.get(keys, "type", Self::choice).unwrap_or(InputType::String);
+        let kind = match keys.has("type") {
+            true => self.get(keys, "type", Self::choice)?,
+            false => InputType::String,
+        };
         let choice = |this: &mut Self, yaml: &Yaml| {
             let converted = kind.convert(yaml.value());
             converted.map_err(|why| this.report(yaml.at, "invalid choice", why)).ok()

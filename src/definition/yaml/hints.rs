@@ -29,20 +29,24 @@ pub fn tag_after_key(source: &str, entry: &Entry) -> Option<(usize, Mistake)> {
     Some((entry.at, tag(word)))
 }
 
-pub fn explain(source: &str, error: &serde_yaml::Error) -> (usize, Mistake) {
-    let said = error.to_string();
-    let at = error.location().map_or(0, |place| place.index());
-    let at = source.floor_char_boundary(at);
-    for (sign, limit) in [
+pub fn limit_passed(error: &serde_yaml::Error) -> Option<limits::Limit> {
+    let signs = [
         (limits::NODES.to_string(), limits::NODES),
         (limits::EXPANDED.to_string(), limits::EXPANDED),
         ("repetition limit".into(), limits::NODES),
         ("recursion limit".into(), limits::DEPTH),
-    ] {
-        if said.contains(&sign) {
-            let help = "split it into files that call one another, or give large data as an input";
-            return (at, Mistake::new(format!("this file is past {limit}"), help));
-        }
+    ];
+    let said = error.to_string();
+    signs.into_iter().find(|(sign, _)| said.contains(sign)).map(|(_, limit)| limit)
+}
+
+pub fn explain(source: &str, error: &serde_yaml::Error) -> (usize, Mistake) {
+    let said = error.to_string();
+    let at = error.location().map_or(0, |place| place.index());
+    let at = source.floor_char_boundary(at);
+    if let Some(limit) = limit_passed(error) {
+        let help = "split it into files that call one another, or give large data as an input";
+        return (at, Mistake::new(format!("this file is past {limit}"), help));
     }
     let start = source[..at].rfind('\n').map_or(0, |end| end + 1);
     let line = source[start..].lines().next().unwrap_or("");
@@ -52,6 +56,10 @@ pub fn explain(source: &str, error: &serde_yaml::Error) -> (usize, Mistake) {
         "YAML is indented with spaces, and this line has a tab"
     } else if source[..start + line.len()].contains('\u{a0}') {
         "the file has a no-break space (U+00A0), as text copied from a page does; use plain spaces"
+    } else if line.starts_with("```") {
+        "remove the Markdown fence around the file"
+    } else if source.lines().any(|line| line.trim_start().starts_with("//")) {
+        "a comment starts with `#`, not with `//`"
     } else if what.contains("expected a plain key") {
         "write an expression as `${{ … }}`, and quote a value that starts with `{`"
     } else if what.contains("unknown anchor") || what.contains("alphabetic or numeric") {

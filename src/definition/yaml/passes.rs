@@ -11,16 +11,26 @@ use serde::de::{
 use super::{Data, Entry, Mistakes, Yaml, hints};
 use crate::record::limits;
 
-/// The parser holds all of a file's nodes before it shows the first. Trying these starts of a large
-/// file first refuses one with far too many while that is still cheap.
-const STARTS: [usize; 2] = [2_200_000, 6_000_000];
+/// The parser reads all of a file before it shows the first node, which takes much memory if there
+/// are millions and much time if they nest by the thousand. These are the starts of the file that
+/// are tried first, to refuse such a one while that is still cheap.
+fn suspect_starts(source: &str) -> impl Iterator<Item = usize> {
+    let mut depth = 0usize;
+    let deep = source.bytes().position(|byte| {
+        depth = match byte {
+            b'[' | b'{' => depth + 1,
+            b']' | b'}' => depth.saturating_sub(1),
+            _ => depth,
+        };
+        depth > 2000
+    });
+    deep.into_iter().chain([2_200_000, 6_000_000]).filter(|length| *length < source.len())
+}
 
 pub fn read(source: &str, mistakes: &mut Mistakes) -> Result<Yaml, serde_yaml::Error> {
-    for length in STARTS.into_iter().filter(|length| *length < source.len()) {
-        let mut survey = Survey::new(&source[..source.floor_char_boundary(length)]);
-        if let Err(error) = survey.document()
-            && survey.nodes > limits::NODES.most
-        {
+    for length in suspect_starts(source) {
+        let start = Survey::new(&source[..source.floor_char_boundary(length)]).document();
+        if let Some(error) = start.err().filter(|error| hints::limit_passed(error).is_some()) {
             return Err(error);
         }
     }

@@ -41,11 +41,13 @@ impl Plan {
                 Move::Remove => journal.remove_within(key),
             }
         }
-        for key in &request.skip {
+        for (key, kind) in &self.skipped {
             let open = journal.update(key, |node| {
                 (node.status, node.ending, node.ended) =
                     (Status::Skipped, Some(Ending::Skipped), Some(Time::now()));
                 (node.error, node.retry_at, node.signal, node.exit_code) = (None, None, None, None);
+                // It was done by hand, so what must not be repeated now has been done.
+                (node.kind, node.began) = (*kind, true);
                 node.open.take()
             });
             journal.close(open, Status::Skipped, None);

@@ -147,8 +147,9 @@ impl Listing<'_> {
                     Status::Pending => "it has not run since it was reopened",
                     _ => "it was interrupted",
                 };
-                let is_stale = self.plan.stale.get(key).is_some_and(|stale| stale.items);
-                let note = if is_stale && kind == NodeKind::Each {
+                let mut stale = self.plan.stale.get(key).into_iter().chain(node.stale.as_deref());
+                let is_relisted = kind == NodeKind::Each && stale.any(|stale| stale.items);
+                let note = if is_relisted {
                     "; its list is worked out again, and finished items stand"
                 } else {
                     ""
@@ -160,8 +161,15 @@ impl Listing<'_> {
                     format!("{reason}{note}"),
                     kind.is_leaf() || starts_over,
                 );
-                self.inside(key, step, kind, Some(node.total as usize).filter(|_| !starts_over));
-                if !self.in_full && self.lines.len() == listed {
+                if !is_relisted {
+                    self.inside(
+                        key,
+                        step,
+                        kind,
+                        Some(node.total as usize).filter(|_| !starts_over),
+                    );
+                }
+                if !self.in_full && self.lines.len() == listed && !node.status.is_finished() {
                     self.push(key, Intent::Run, reason, true);
                 }
             }

@@ -16,7 +16,7 @@ pub use explain::{Intent, Line};
 pub use refusal::Refusal;
 
 use crate::definition::{Definition, Step};
-use crate::record::{Key, Nodes, Payload, Stale, Values};
+use crate::record::{Key, NodeKind, Nodes, Payload, Stale, Values};
 
 pub struct Facts<'a> {
     pub nodes: &'a Nodes,
@@ -88,6 +88,7 @@ pub enum Move {
 pub struct Plan {
     moves: BTreeMap<Key, Move>,
     stale: BTreeMap<Key, Stale>,
+    skipped: Vec<(Key, NodeKind)>,
     /// Sleeps whose duration has been edited.
     rewound: Vec<Key>,
     /// Handler steps whose `undoes` this plan acts on.
@@ -110,9 +111,20 @@ impl Plan {
                 targets.entry(key).or_insert(why);
             }
             if targets.len() == known {
-                return plan;
+                let kind = |key: &Key| {
+                    let step = facts.step_at(key)?;
+                    Some((key.clone(), key.index().map_or(step.kind(), |_| step.action.kind())))
+                };
+                return Self { skipped: request.skip.iter().filter_map(kind).collect(), ..plan };
             }
         }
+    }
+
+    /// The secret steps that must run again before anything can read them.
+    pub fn lost_secrets(&self) -> impl Iterator<Item = &Key> {
+        let is_refused = |key: &Key| self.refusals.iter().any(|refusal| key.holds(refusal.step()));
+        let lost = self.moves.iter().filter(|(_, own)| **own == Move::Redo(Why::Secret));
+        lost.map(|(key, _)| key).filter(move |key| !is_refused(key))
     }
 
     fn is_reopened(&self, key: &str) -> bool {

@@ -169,16 +169,7 @@ impl Pass<'_> {
         let inside = inside
             .take_while(|target| target.as_str().starts_with(key.as_str()))
             .chain(&self.request.skip);
-        inside.filter_map(|target| {
-            target
-                .as_str()
-                .strip_prefix(key.as_str())?
-                .strip_prefix('[')?
-                .split_once(']')?
-                .0
-                .parse()
-                .ok()
-        })
+        inside.filter_map(|target| key.item_of(target.as_str()))
     }
 
     fn items(&mut self, key: &Key, step: &Step, node: &Node) {
@@ -266,9 +257,7 @@ impl Pass<'_> {
     /// Refuses for each step in there that has started and is not restartable.
     fn check_repeatable(&mut self, key: &Key) {
         let begun = self.facts.nodes.within(key).take_while(|_| self.has_unrestartable);
-        for (inner, _) in begun.filter(|(_, node)| {
-            node.began && !node.kind.is_loop() && node.status != Status::Skipped
-        }) {
+        for (inner, _) in begun.filter(|(_, node)| node.began && !node.kind.is_loop()) {
             let is_skipped = self.request.skip.iter().any(|skip| skip.holds(inner));
             if !is_skipped && self.facts.step_at(inner).is_some_and(|step| !step.restartable) {
                 self.plan.refusals.push(Refusal::Unrestartable(inner.clone()));

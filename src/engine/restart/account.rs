@@ -7,7 +7,7 @@ use crate::definition::{Definition, PIPED};
 use crate::expr::text_of;
 use crate::record::Values;
 use crate::record::secret::masked;
-use crate::record::wording::{excerpt, listed};
+use crate::record::wording::{excerpt, first_of, listed};
 
 const MOST_LINES: usize = 50;
 
@@ -26,12 +26,7 @@ impl Restart {
             .map(|key| format!("{} is skipped by an operator{with}", key.path()));
         let forced = self.plan.refusals.iter().filter(|_| self.force);
         let forced = forced.map(|refusal| format!("forced, though {refusal}"));
-        let mut lines: Vec<_> = skipped.chain(self.plan.redone()).chain(forced).collect();
-        if lines.len() > MOST_LINES {
-            let more = lines.drain(MOST_LINES..).count();
-            lines.push(format!("and {more} more"));
-        }
-        lines
+        first_of(skipped.chain(self.plan.redone()).chain(forced).collect(), MOST_LINES)
     }
 
     pub(super) fn history(&self) -> Vec<String> {

@@ -175,7 +175,7 @@ impl Restart {
         self.secrets_complete?;
         let lock = Ambient::root(&run.id, &dir, &definition, &secrets, &inputs).lock_name()?;
         run.options.seal(&secrets);
-        let lock = take_lock(&host.store, lock.filter(|_| mode.is_some()), &secrets)?;
+        let lock = take_lock(&host.store, lock.filter(|_| mode.is_some()), &run.id, &secrets)?;
         let journal = Journal::new(host, run.number, self.nodes, secrets)?;
         take_over(&journal, &mut run).await?;
         plan.apply(&journal, &request);

@@ -20,9 +20,11 @@ impl Restart {
         at.step().ok_or_else(|| wrong("that is not a step".into()))?;
         for key in at.key.ancestors().map(Key::from).chain([at.key.clone()]) {
             let owner = key.ancestors().next().and_then(|owner| self.nodes.0.get(owner));
+            let has_begun =
+                owner.is_some_and(|owner| owner.total > 0 || owner.status.is_finished());
             let total = owner.map_or(0, |owner| owner.total as usize);
-            if key.index().is_some_and(|index| index >= total) {
-                return Err(wrong(format!("that loop has {total} so far, counted from 0")));
+            if has_begun && key.index().is_some_and(|index| index >= total) {
+                return Err(wrong(format!("that loop has {total}, counted from 0")));
             }
         }
         let is_closed = |node: &Node| {

@@ -149,8 +149,9 @@ impl<'a> Context<'a> {
         let mut has_said = false;
         loop {
             let held = self.runner.locks.borrow().get(&name).and_then(std::rc::Weak::upgrade);
-            if let Some(lock) = held.or_else(|| host.or_fail(host.store.lock(&name))?.map(Rc::new))
-            {
+            if let Some(lock) = held.or_else(|| {
+                host.or_fail(host.store.lock(&name, &self.runner.id))?.ok().map(Rc::new)
+            }) {
                 self.runner.locks.borrow_mut().insert(name, Rc::downgrade(&lock));
                 return Ok(Some(lock));
             }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context as _, Result};
 
@@ -36,24 +37,34 @@ impl<'a> Context<'a> {
         let made = |dir: &Path| {
             private_dir(dir).with_context(|| format!("cannot make the folder {}", dir.display()))
         };
-        let (scratch, checkpoints) = if is_launched {
-            let (shared, checkpoints) = (home.join(SHARED), shared_checkpoints(&runner.run, home));
+        let (local, shared) =
+            (host.store.checkpoints_dir(runner.run.number), shared_checkpoints(&runner.run, home));
+        let (scratch, checkpoints, other) = if is_launched {
             if runner.shared_scratch.get().is_none() {
-                made(&checkpoints)?;
-                std::fs::write(shared.join(".gitignore"), "*\n")?;
+                made(&shared)?;
+                std::fs::write(shared.with_file_name(".gitignore"), "*\n")?;
             }
-            (runner.shared_scratch.get_or_init(|| Scratch::inside(&shared)), checkpoints)
+            (
+                runner.shared_scratch.get_or_init(|| Scratch::inside(&home.join(SHARED))),
+                shared,
+                local,
+            )
         } else {
-            let checkpoints = host.store.checkpoints_dir(runner.run.number);
             if !runner.has_checkpoints.replace(true) {
-                made(&checkpoints)?;
+                made(&local)?;
             }
-            (&host.scratch, checkpoints)
+            (&host.scratch, local, shared)
         };
         let files = scratch.take().with_context(|| {
             format!("cannot make a step's files in {}", scratch.dir().display())
         })?;
-        let checkpoint = checkpoints.join(name(self.journal().node(key).nonce));
+        let name = name(self.journal().node(key).nonce);
+        let (checkpoint, elsewhere) = (checkpoints.join(&name), other.join(name));
+        // A restart has added or dropped the launcher. It may be a folder, on another file system.
+        if self.attempt > 1 && elsewhere.exists() {
+            let moved = Command::new("mv").arg("-T").args([&elsewhere, &checkpoint]).status()?;
+            anyhow::ensure!(moved.success(), "cannot move the checkpoint {}", elsewhere.display());
+        }
         Ok(Workspace { scratch, files, checkpoint })
     }
 }

@@ -1,11 +1,31 @@
-//! Goes straight to one call, past all else, to cancel its child while the run has no runner.
+//! Goes straight to single steps, past all else, for a cancel that finds the run with no runner.
 
 use super::Context;
 use super::step::Role;
 use crate::definition::{Action, Step};
 use crate::engine::Runner;
 use crate::engine::outcome::Outcome;
+use crate::engine::plan::{Purpose, Request};
 use crate::record::{Key, NodeKind, Segment, Slot, Status};
+
+/// Runs the secret steps again, since the clean-up may need their values.
+pub async fn fetch_secrets(runner: &Runner<'_>) {
+    if !runner.definition.has_cleanup() {
+        return;
+    }
+    let plan =
+        runner.plan(&Request { purpose: Purpose::Continue, ..Request::default() }, &Key::root());
+    let mut lost: Vec<_> = plan.lost_secrets().cloned().collect();
+    lost.sort_by_key(|key| runner.journal.node(key).number);
+    for key in lost {
+        let Some((context, step)) = Context::root(runner).descend(&key) else { continue };
+        runner.journal.reset(&key);
+        match key.index() {
+            Some(_) => context.unit(key, step, Role::Unit).await,
+            None => context.step(key, step).await,
+        };
+    }
+}
 
 /// Runs the child's clean-up and the call's handlers. Without `on_cancel`, the calling process is
 /// cancelled in turn, and so on up; the outcome is that of the last.

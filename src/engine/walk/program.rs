@@ -109,12 +109,16 @@ impl<'a> Context<'a> {
         match program.launcher.as_ref().or(self.instance.process.defaults.launcher.as_ref()) {
             Some(words) => self.texts(words),
             None => {
-                let secrets = self.journal().secrets.borrow();
-                let words = self.runner.run.options.launcher.iter();
-                let words = words.map(|word| secrets.unseal(word).map(String::from));
-                let lost =
-                    |name| Failure::expression(format!("--launcher needs the secret {name}"));
-                words.collect::<Result<_, _>>().map_err(lost)
+                let word = |word: &String| {
+                    let word = self.journal().secrets.borrow().unseal(word).map(String::from);
+                    let word = word.map_err(|name| format!("it needs the secret {name}"));
+                    let template = word
+                        .and_then(|word| Template::parse(&word).map_err(|mistake| mistake.message));
+                    template
+                        .map_err(|why| Failure::expression(format!("--launcher: {why}")))?
+                        .text(self)
+                };
+                self.runner.run.options.launcher.iter().map(word).collect()
             }
         }
     }

@@ -159,6 +159,10 @@ impl<'a> Context<'a> {
         } else {
             0
         });
+        if step.retry.is_some() && retry.count.is_none() && control.word.is_none() {
+            let warning = "not retried, since its `retry` has no `count`";
+            self.runner.emit(key, Happening::Warning(warning.into()));
+        }
         if node.spent >= count || matches!(control.word, Some(Word::Stop(_))) {
             return Ok(false);
         }
