@@ -17,4 +17,4 @@ steps:
   - id: publish
     run: |
       cp out/notice/draft.txt out/notice/published.txt
-      echo "approved by ${{ 'by' in steps.review.outputs ? steps.review.outputs.by : 'somebody' }}"
+      echo "approved by ${{ has(steps.review.outputs.by) ? steps.review.outputs.by : 'somebody' }}"

@@ -1,5 +1,6 @@
 //! The README, the docs and the examples say what the binary does.
 
+mod claims;
 mod examples;
 mod files;
 mod pages;

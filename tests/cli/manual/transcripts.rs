@@ -68,7 +68,7 @@ fn normalised(transcript: &str) -> Vec<Vec<&str>> {
 
 /// A duration, a date, a time of day or a timestamp.
 fn is_time(word: &str) -> bool {
-    let shape = word.replace(|c: char| c.is_ascii_digit(), "0");
+    let shape = word.trim_end_matches(':').replace(|c: char| c.is_ascii_digit(), "0");
     let unit = shape.strip_prefix('0').map(|rest| rest.trim_start_matches(['0', '.']));
     shape.starts_with("0000-00-00")
         || shape == "00:00:00"
@@ -97,8 +97,10 @@ pages! {
 
 #[test]
 fn only_ids_and_times_may_differ() {
-    let page = "run 2hrskvysmp of report\n  failed a: code 1 (5ms) at 2027-01-02 09:08:00";
-    let later = "run f93f9vyc2a of report\n  failed a: code 1 (1m 2s) at 2031-11-12 23:59:59";
+    let page =
+        "run 2hrskvysmp of report\n  failed a: code 1 (5ms) after 7ms: at 2027-01-02 09:08:00";
+    let later =
+        "run f93f9vyc2a of report\n  failed a: code 1 (1m 2s) after 1s: at 2031-11-12 23:59:59";
     assert_eq!(normalised(page), normalised(later));
     for (old, new) in [("code 1", "code 2"), ("failed", "skipped"), ("report", "order")] {
         assert_ne!(normalised(page), normalised(&page.replace(old, new)));
