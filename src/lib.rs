@@ -11,5 +11,6 @@ mod expr;
 mod record;
 mod report;
 mod store;
+mod web;
 
 pub use cli::main;

@@ -11,6 +11,7 @@ mod prune;
 mod restart;
 mod run;
 mod scheduler;
+mod serve;
 mod session;
 mod signal;
 mod status;
@@ -70,6 +71,7 @@ enum Command {
     Incidents(incidents::Args),
     Signal(signal::Args),
     Scheduler(scheduler::Args),
+    Serve(serve::Args),
     Prune(prune::Args),
     Init(init::Args),
     Validate(files::Validate),
@@ -100,6 +102,7 @@ pub fn main() -> ExitCode {
         Command::Incidents(args) => args.run(&global),
         Command::Signal(args) => args.run(&global),
         Command::Scheduler(args) => args.run(&global),
+        Command::Serve(args) => args.run(&global),
         Command::Prune(args) => args.run(&global),
         Command::Init(args) => args.run(&global),
         Command::Validate(args) => return error::exit(args.run(&global)),

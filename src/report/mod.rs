@@ -15,8 +15,8 @@ pub mod tables;
 mod tree;
 mod watch;
 
-pub use advice::Advice;
+pub use advice::{Advice, wait_of};
 pub use commands::Commands;
 pub use graph::mermaid;
-pub use tree::{Entry, Tree};
+pub use tree::{Entry, Tree, nodes_of, seen, tally};
 pub use watch::{Look, watch};

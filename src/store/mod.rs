@@ -1,6 +1,7 @@
 //! The state directory: one SQLite file, the locks and the logs. All of the SQL is in this folder.
 
 mod batch;
+mod browse;
 mod columns;
 mod lock;
 mod logs;
@@ -18,6 +19,7 @@ use anyhow::Result;
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
 pub use batch::Change;
+pub use browse::Troubled;
 pub use lock::{Claim, NamedLock};
 pub use logs::remove;
 pub use requests::Signal;

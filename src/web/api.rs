@@ -1,0 +1,49 @@
+//! The documents of `--json`, for scripts.
+
+use anyhow::Result;
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+
+use super::proposal::Proposal;
+use super::reply::Visit;
+use crate::record::Values;
+use crate::report::json;
+use crate::store::Filter;
+
+fn reply(document: impl serde::Serialize) -> Result<Response> {
+    Ok(Json(document).into_response())
+}
+
+pub fn incidents(visit: &Visit) -> Result<Response> {
+    let limit = visit.fields.parse("limit")?.unwrap_or(usize::MAX);
+    let found = visit.store.incidents(None, None, limit)?;
+    let all = found.iter().map(|(_, run, incident)| json::incident(run, incident, &visit.commands));
+    reply(all.collect::<Vec<_>>())
+}
+
+/// The filters of `flowrun status`, and `before`, which is the id of the last run already seen.
+pub fn filter(visit: &Visit, limit: usize) -> Result<Filter> {
+    let before = visit.fields.get("before").map(|id| visit.run_with_id(id)).transpose()?;
+    Ok(Filter {
+        status: visit.fields.parse("state")?,
+        process: visit.fields.get("process").map(String::from),
+        before: before.map(|run| run.number),
+        limit,
+    })
+}
+
+pub fn runs(visit: &Visit) -> Result<Response> {
+    let filter = filter(visit, visit.fields.parse("limit")?.unwrap_or(20))?;
+    reply(visit.store.runs(&filter)?.iter().map(json::brief).collect::<Vec<_>>())
+}
+
+pub fn run(visit: &Visit) -> Result<Response> {
+    reply(json::document(&visit.store, &visit.run()?, &visit.commands)?)
+}
+
+pub fn plan(visit: &Visit) -> Result<Response> {
+    let proposal = Proposal::new(&visit.store, visit.run()?, &visit.fields, Values::new())?;
+    let mut plan = json::plan(&visit.store, &proposal.restart);
+    plan["fingerprint"] = proposal.fingerprint.into();
+    reply(plan)
+}

@@ -1,0 +1,71 @@
+//! The first page: the failed steps that wait for an operator, by run, since a retry is a run's.
+
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+use askama::Template;
+use axum::response::Response;
+
+use super::step::beyond;
+use crate::record::wording::counted;
+use crate::record::{Incident, Run};
+use crate::store::{Store, Troubled};
+use crate::web::links::Link;
+use crate::web::log::glimpse;
+use crate::web::reply::{Pace, Visit};
+
+const RUNS: usize = 25;
+/// So that one long loop does not push the other runs off the page.
+const PER_RUN: usize = 3;
+
+#[derive(Template)]
+#[template(path = "incidents.html")]
+struct Page {
+    cards: Vec<Card>,
+    is_first: bool,
+    older: Option<Link>,
+}
+
+struct Card {
+    run: Run,
+    /// Each with its last output.
+    incidents: Vec<(Incident, String)>,
+    more: usize,
+}
+
+impl Incident {
+    fn tries(&self) -> String {
+        counted(self.attempts.max(1) as usize, "attempt")
+    }
+}
+
+fn card(store: &Store, Troubled { run, incidents, total }: Troubled) -> Result<Card> {
+    let mut rows = vec![None; incidents.len()];
+    store.failed_attempts(run.number, |row, key| {
+        for (incident, found) in incidents.iter().zip(&mut rows) {
+            if beyond(key, &incident.path) == Some("") {
+                found.get_or_insert(row);
+            }
+        }
+        if rows.contains(&None) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    let outputs = rows.into_iter().map(|row| row.map(|row| glimpse(store, run.number, row)));
+    let outputs: Vec<_> =
+        outputs.map(|it| it.unwrap_or(Ok(String::new()))).collect::<Result<_>>()?;
+    let more = total.saturating_sub(incidents.len());
+    Ok(Card { run, more, incidents: incidents.into_iter().zip(outputs).collect() })
+}
+
+pub fn incidents(visit: &Visit) -> Result<Response> {
+    let mut before = visit.fields.parse("before")?;
+    let mut page = Page { cards: Vec::new(), is_first: before.is_none(), older: None };
+    while let Some(troubled) = visit.store.troubled(before, PER_RUN)? {
+        if page.cards.len() == RUNS {
+            page.older = Some(Link::to("/").with_any("before", before));
+            break;
+        }
+        before = Some(troubled.run.number as u32);
+        page.cards.push(card(&visit.store, troubled)?);
+    }
+    visit.page("Incidents", Pace::Calm, &page)
+}
