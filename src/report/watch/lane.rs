@@ -6,7 +6,7 @@ use super::outlet::Outlet;
 use crate::record::{Key, Stream};
 
 /// A line longer than this goes out before it is whole, and others wait for its end.
-const LONG_LINE: usize = 64 * 1024;
+pub const LONG_LINE: usize = 64 * 1024;
 /// Once this much is waiting for someone's line to end, the line is broken.
 const MOST_WAITING: usize = 16 * 1024 * 1024;
 
@@ -44,33 +44,19 @@ impl Lane {
             .find(|own| own.speaker == speaker && (own.from, own.to) == (from, to))
         {
             Some(own) => own.bytes.extend_from_slice(&bytes),
-            None => self.waiting.push(Waiting {
-                speaker,
-                from,
-                to,
-                bytes,
-            }),
+            None => self.waiting.push(Waiting { speaker, from, to, bytes }),
         }
     }
 
     pub fn end(&mut self, speaker: &Speaker) {
-        let all = self
-            .waiting
-            .iter_mut()
-            .map(|own| &mut own.speaker)
-            .chain(&mut self.open);
-        all.filter(|own| *own == speaker)
-            .for_each(|own| *own = Speaker::Gone);
+        let all = self.waiting.iter_mut().map(|own| &mut own.speaker).chain(&mut self.open);
+        all.filter(|own| *own == speaker).for_each(|own| *own = Speaker::Gone);
     }
 
     /// Writes what may go out now. While there is an `only` speaker, the others wait.
     pub fn release(&mut self, is_eager: bool, only: Option<&Speaker>, outlet: &mut Outlet) {
-        let is_overfull = self
-            .waiting
-            .iter()
-            .map(|own| own.bytes.len())
-            .sum::<usize>()
-            > MOST_WAITING;
+        let is_overfull =
+            self.waiting.iter().map(|own| own.bytes.len()).sum::<usize>() > MOST_WAITING;
         let mut position = 0;
         while let Some(own) = self.waiting.get_mut(position) {
             position += 1;
@@ -85,9 +71,7 @@ impl Lane {
                 || own.speaker == Speaker::Gone
                 || own.bytes.len() - whole > LONG_LINE
                 || continues && whole == 0;
-            let rest = own
-                .bytes
-                .split_off(if goes_whole { own.bytes.len() } else { whole });
+            let rest = own.bytes.split_off(if goes_whole { own.bytes.len() } else { whole });
             let bytes = std::mem::replace(&mut own.bytes, rest);
             if bytes.is_empty() {
                 continue;
@@ -98,11 +82,7 @@ impl Lane {
             self.open = (!bytes.ends_with(b"\n")).then(|| own.speaker.clone());
             outlet.write(own.to, bytes);
             // Those before it may have been waiting for this line.
-            position = if continues && self.open.is_none() {
-                0
-            } else {
-                position
-            };
+            position = if continues && self.open.is_none() { 0 } else { position };
         }
         self.waiting.retain(|own| !own.bytes.is_empty());
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Look;
 use crate::record::wording::{excerpt, rounded};
-use crate::record::{Event, Happening, Key, NodeKind, Status, Stream, Time};
+use crate::record::{Event, FailureKind, Happening, Key, NodeKind, Status, Stream, Time};
 use crate::report::paint::Paint;
 
 const PAINT: Paint = Paint(Stream::Stderr);
@@ -27,12 +27,7 @@ impl Pace {
         let start = before
             .map(|before| before.start)
             .filter(|start| start.1 > 0 || start.0.elapsed() > Duration::from_millis(200));
-        Self {
-            start: start.unwrap_or((Instant::now(), done + failed)),
-            done,
-            failed,
-            total,
-        }
+        Self { start: start.unwrap_or((Instant::now(), done + failed)), done, failed, total }
     }
 
     pub fn text(&self, with_estimate: bool) -> String {
@@ -45,13 +40,8 @@ impl Pace {
         }
         let (ended, (since, before)) = (self.done + self.failed, self.start);
         if with_estimate && ended > before && ended < total {
-            let left = since
-                .elapsed()
-                .mul_f64((total - ended) as f64 / (ended - before) as f64);
-            text += &format!(
-                ", {} left",
-                rounded(Duration::from_secs(left.as_secs() + 1))
-            );
+            let left = since.elapsed().mul_f64((total - ended) as f64 / (ended - before) as f64);
+            text += &format!(", {} left", rounded(Duration::from_secs(left.as_secs() + 1)));
         }
         text
     }
@@ -67,11 +57,7 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(look: Look, is_live: bool) -> Self {
-        Self {
-            look,
-            is_live,
-            loops: HashMap::new(),
-        }
+        Self { look, is_live, loops: HashMap::new() }
     }
 
     pub fn of(&mut self, event: &Event) -> Option<String> {
@@ -81,11 +67,7 @@ impl Lines {
         }
         let verb = PAINT.status(&format!("{verb:>11}"));
         Some(match self.look.is_log {
-            true => format!(
-                "{} {} {verb} {text}\n",
-                PAINT.faint(&Time::now().local()),
-                event.run
-            ),
+            true => format!("{} {} {verb} {text}\n", PAINT.faint(&Time::now().local()), event.run),
             false => format!("{verb} {text}\n"),
         })
     }
@@ -104,11 +86,7 @@ impl Lines {
             Happening::Started { kind, attempt }
                 if (kind.is_activity() || !kind.is_leaf()) && is_routine_told() =>
             {
-                let noun = if kind.has_body() {
-                    "iteration"
-                } else {
-                    "attempt"
-                };
+                let noun = if kind.has_body() { "iteration" } else { "attempt" };
                 (
                     "started",
                     if *attempt > 1 {
@@ -118,12 +96,7 @@ impl Lines {
                     },
                 )
             }
-            Happening::Retrying {
-                error,
-                wait,
-                retry,
-                of,
-            } => {
+            Happening::Retrying { error, wait, retry, of } => {
                 let path = key.path();
                 (
                     "retrying",
@@ -134,38 +107,26 @@ impl Lines {
                     ),
                 )
             }
-            Happening::Paused {
-                signal: Some(name), ..
-            } if !self.is_live => ("waiting", format!("{} for the signal `{name}`", key.path())),
-            Happening::Paused {
-                until: Some(until), ..
-            } if is_routine_told() && until.left().as_secs() >= 5 => {
+            Happening::Paused { signal: Some(name), .. } if !self.is_live => {
+                ("waiting", format!("{} for the signal `{name}`", key.path()))
+            }
+            Happening::Paused { until: Some(until), .. }
+                if is_routine_told() && until.left().as_secs() >= 5 =>
+            {
                 ("waiting", format!("{} until {}", key.path(), until.local()))
             }
-            Happening::Progress {
-                done,
-                failed,
-                total,
-            } => {
+            Happening::Progress { done, failed, total } => {
                 let before = self.loops.get(&(run.clone(), key.clone())).copied();
                 let pace = Pace::after(before.map(|(pace, _)| pace), *done, *failed, *total);
-                let told = before
-                    .map(|(_, told)| told)
-                    .filter(|told| told.elapsed() < PROGRESS_EVERY);
-                self.loops.insert(
-                    (run.clone(), key.clone()),
-                    (pace, told.unwrap_or_else(Instant::now)),
-                );
+                let told =
+                    before.map(|(_, told)| told).filter(|told| told.elapsed() < PROGRESS_EVERY);
+                self.loops
+                    .insert((run.clone(), key.clone()), (pace, told.unwrap_or_else(Instant::now)));
                 let is_due =
                     before.is_some() && told.is_none() && !self.is_live && !key.is_deep_in_loop();
                 is_due.then(|| ("running", format!("{}: {}", key.path(), pace.text(true))))?
             }
-            Happening::Ended {
-                kind,
-                status,
-                took,
-                error,
-            } if *kind != NodeKind::Instance => {
+            Happening::Ended { kind, status, took, error } if *kind != NodeKind::Instance => {
                 let pace = kind
                     .is_loop()
                     .then(|| self.loops.remove(&(run.clone(), key.clone())))
@@ -187,6 +148,7 @@ impl Lines {
                     error.step.as_ref() == Some(&path) || *status == Status::Recovered
                 });
                 let why = error
+                    .filter(|error| error.kind != FailureKind::Interrupted)
                     .map(|error| format!(": {}", error.told(&path)))
                     .unwrap_or_default();
                 let is_hushed = self.look.quiet && !self.look.is_log;

@@ -5,8 +5,9 @@ mod lane;
 mod lines;
 mod live;
 mod outlet;
+mod prefix;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::sync::Arc;
 use std::sync::mpsc::RecvTimeoutError;
@@ -15,7 +16,9 @@ use std::time::Duration;
 use lane::{Lane, Speaker};
 use lines::Lines;
 use live::Live;
+use nix::sys::signal::{SigSet, Signal};
 use outlet::Outlet;
+use prefix::Line;
 
 use super::paint::Paint;
 use crate::record::{Event, Events, Happening, Inbox, Key, NodeKind, Stream};
@@ -42,8 +45,9 @@ struct Watcher {
     lanes: [Lane; 2],
     shares_lane: bool,
     prefixes: [bool; 2],
-    /// The programs whose last output, on that stream, did not end its line.
-    mid_line: HashSet<(Arc<str>, Key, bool)>,
+    terminals: [bool; 2],
+    /// The prefixed programs whose last output, on stdout or not, did not end its line.
+    mid_line: HashMap<(Arc<str>, Key, bool), Line>,
     programs: HashSet<(Arc<str>, Key)>,
     /// The step that has the terminal.
     borrower: Option<Speaker>,
@@ -54,17 +58,18 @@ struct Watcher {
 
 impl Watcher {
     fn new(look: Look) -> Self {
-        let terminals = [
-            std::io::stdout().is_terminal(),
-            std::io::stderr().is_terminal(),
-        ];
+        let terminals = [std::io::stdout().is_terminal(), std::io::stderr().is_terminal()];
         let is_capable = std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        let live = (terminals[1] && is_capable && !look.quiet && !look.is_log).then(Live::new);
+        // The far end of a pipe, such as `tee` or `less`, is likely to write to the terminal too.
+        let has_company = !look.reserves_stdout && outlet::is_stdout_a_pipe();
+        let is_live = terminals[1] && is_capable && !has_company && !look.quiet && !look.is_log;
+        let live = is_live.then(Live::new);
         Self {
             lanes: Default::default(),
             shares_lane: outlet::is_one_file(),
             prefixes: terminals.map(|is_terminal| look.prefix || is_terminal && !look.quiet),
-            mid_line: HashSet::new(),
+            terminals,
+            mid_line: HashMap::new(),
             programs: HashSet::new(),
             borrower: None,
             lines: Lines::new(look, live.is_some()),
@@ -76,16 +81,14 @@ impl Watcher {
 
     fn run(mut self, inbox: &Inbox) {
         loop {
-            let patience = if self.outlet.is_empty() {
-                live::FRAME
-            } else {
-                Duration::ZERO
+            let is_drawing = self.live.is_some() && self.borrower.is_none();
+            let patience = match (self.outlet.is_empty(), is_drawing) {
+                (true, true) => live::FRAME,
+                (true, false) => Duration::MAX,
+                (false, true) => live::GATHER,
+                (false, false) => Duration::ZERO,
             };
-            match inbox.next(if self.live.is_none() && !patience.is_zero() {
-                Duration::MAX
-            } else {
-                patience
-            }) {
+            match inbox.next(patience) {
                 Ok(event) => self.take(event),
                 Err(RecvTimeoutError::Timeout) => self.flush(),
                 Err(RecvTimeoutError::Disconnected) => return self.flush(),
@@ -121,26 +124,14 @@ impl Watcher {
         }
         let Event { run, key, what } = event;
         match what {
-            Happening::Started {
-                kind: NodeKind::Program,
-                ..
-            } => drop(self.programs.insert((run, key))),
+            Happening::Started { kind: NodeKind::Program, .. } => {
+                self.programs.insert((run, key));
+            }
             Happening::Output(stream, bytes) => self.output(run, key, stream, bytes),
-            Happening::OutputEnded
-            | Happening::Ended {
-                kind: NodeKind::Program,
-                ..
-            } => {
+            Happening::OutputEnded | Happening::Ended { kind: NodeKind::Program, .. } => {
                 for is_stdout in [true, false] {
-                    let stream = if is_stdout {
-                        Stream::Stdout
-                    } else {
-                        Stream::Stderr
-                    };
-                    if self
-                        .mid_line
-                        .contains(&(run.clone(), key.clone(), is_stdout))
-                    {
+                    let stream = if is_stdout { Stream::Stdout } else { Stream::Stderr };
+                    if self.mid_line.contains_key(&(run.clone(), key.clone(), is_stdout)) {
                         self.output(run.clone(), key.clone(), stream, b"\n".into());
                     }
                 }
@@ -152,16 +143,19 @@ impl Watcher {
             Happening::Borrowing(cleared) => {
                 self.borrower = Some(Speaker::Step(run, key));
                 self.flush();
+                // We write for the borrower from the background, which `stty tostop` would stop.
+                let _ = SigSet::from(Signal::SIGTTOU).thread_block();
                 let _ = cleared.send(());
             }
             Happening::Returned => {
                 self.borrower = None;
+                let _ = SigSet::from(Signal::SIGTTOU).thread_unblock();
                 self.release();
             }
             Happening::Text(stream, text) => self.say(stream, text),
             Happening::Drain(drained) => {
+                self.live.iter_mut().for_each(Live::step_aside);
                 self.flush();
-                self.live.take();
                 let _ = drained.send(());
             }
             _ => {}
@@ -175,11 +169,7 @@ impl Watcher {
     }
 
     fn output(&mut self, run: Arc<str>, key: Key, from: Stream, mut bytes: Vec<u8>) {
-        let stream = if self.look.reserves_stdout {
-            Stream::Stderr
-        } else {
-            from
-        };
+        let stream = if self.look.reserves_stdout { Stream::Stderr } else { from };
         let speaker = Speaker::Step(run.clone(), key.clone());
         if self.prefixes[stream as usize] && self.borrower.as_ref() != Some(&speaker) {
             let name = if self.look.is_log {
@@ -189,19 +179,9 @@ impl Watcher {
             };
             let prefix = Paint(stream).faint(&name) + " ";
             let state = (run, key, from == Stream::Stdout);
-            let mut is_mid_line = self.mid_line.remove(&state);
-            let mut prefixed = Vec::with_capacity(bytes.len() * 2);
-            for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-                prefixed.extend_from_slice(if std::mem::take(&mut is_mid_line) {
-                    b""
-                } else {
-                    prefix.as_bytes()
-                });
-                prefixed.extend_from_slice(line);
-            }
-            self.mid_line
-                .extend((!bytes.ends_with(b"\n")).then_some(state));
-            bytes = prefixed;
+            let mut line = self.mid_line.remove(&state).unwrap_or_default();
+            bytes = line.prefixed(&prefix, &bytes, self.terminals[stream as usize]);
+            self.mid_line.extend(line.is_open().then_some((state, line)));
         }
         let lane = self.lane(stream);
         self.lanes[lane].push(speaker, from, stream, bytes);

@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::sys::stat::fstat;
+use nix::sys::stat::{SFlag, fstat};
 
 use crate::record::Stream;
 
@@ -21,6 +21,10 @@ pub struct Outlet {
 pub fn is_one_file() -> bool {
     let identity = |file: nix::sys::stat::FileStat| (file.st_dev, file.st_ino);
     fstat(stdout()).map(identity) == fstat(stderr()).map(identity)
+}
+
+pub fn is_stdout_a_pipe() -> bool {
+    fstat(stdout()).is_ok_and(|file| file.st_mode & SFlag::S_IFMT.bits() == SFlag::S_IFIFO.bits())
 }
 
 impl Outlet {
@@ -51,9 +55,8 @@ impl Outlet {
                 Stream::Stderr => write_all(stderr(), &bytes),
             };
             self.is_closed[stream as usize] = written.is_err();
-            if let Some(error) = written
-                .err()
-                .filter(|error| *error != Errno::EPIPE && stream == Stream::Stdout)
+            if let Some(error) =
+                written.err().filter(|error| *error != Errno::EPIPE && stream == Stream::Stdout)
             {
                 let warning = format!(
                     "warning: cannot write to stdout: {}; `flowrun logs` has all of it\n",
