@@ -25,30 +25,19 @@ pub struct Loan<'a> {
 
 impl Default for Terminal {
     fn default() -> Self {
-        Self {
-            device: LazyCell::new(|| File::open("/dev/tty").ok()),
-            borrower: Cell::new(None),
-        }
+        Self { device: LazyCell::new(|| File::open("/dev/tty").ok()), borrower: Cell::new(None) }
     }
 }
 
 impl Terminal {
     /// Gets ready to lend it, before the borrower can change its modes.
     pub fn offer(&self) -> Loan<'_> {
-        let modes = self
-            .device
-            .as_ref()
-            .and_then(|device| tcgetattr(device).ok());
-        Loan {
-            terminal: self,
-            modes,
-        }
+        let modes = self.device.as_ref().and_then(|device| tcgetattr(device).ok());
+        Loan { terminal: self, modes }
     }
 
     fn is_held_by(&self, group: Pid) -> bool {
-        self.device
-            .as_ref()
-            .is_some_and(|device| tcgetpgrp(device) == Ok(group))
+        self.device.as_ref().is_some_and(|device| tcgetpgrp(device) == Ok(group))
     }
 
     /// Changes the terminal from the background, which would otherwise stop us.
@@ -84,10 +73,7 @@ impl Terminal {
             if self.device.is_none() {
                 return std::future::pending().await;
             }
-            let stopped = waitid(
-                Id::PGid(group),
-                WaitPidFlag::WSTOPPED | WaitPidFlag::WNOHANG,
-            );
+            let stopped = waitid(Id::PGid(group), WaitPidFlag::WSTOPPED | WaitPidFlag::WNOHANG);
             match (stopped, self.borrower.get() == Some(group)) {
                 (Ok(WaitStatus::Stopped(_, Signal::SIGTTIN | Signal::SIGTTOU)), false) => return,
                 // Ctrl-Z reached only the borrower. Stop as if it had reached us.
@@ -117,13 +103,8 @@ impl Drop for Loan<'_> {
         if let Some(group) = self.terminal.borrower.take() {
             self.terminal.take_from(group);
         }
-        if let Some(modes) = self
-            .modes
-            .as_ref()
-            .filter(|_| self.terminal.is_held_by(getpgrp()))
-        {
-            self.terminal
-                .change(|device| tcsetattr(device, SetArg::TCSANOW, modes));
+        if let Some(modes) = self.modes.as_ref().filter(|_| self.terminal.is_held_by(getpgrp())) {
+            self.terminal.change(|device| tcsetattr(device, SetArg::TCSANOW, modes));
         }
     }
 }
