@@ -59,9 +59,7 @@ fn a_bad_value_is_shown_in_place() {
         "stdin: ${{ item }}",
     ];
     each(lines, |line| {
-        refused(&second_step(&format!("{line}\nrun: cat")))
-            .says("p.yaml:5:")
-            .says(line);
+        refused(&second_step(&format!("{line}\nrun: cat"))).says("p.yaml:5:").says(line);
     });
 }
 
@@ -106,9 +104,7 @@ fn a_cycle_of_needs_is_named_even_through_the_implied_order() {
         "[{id: a, needs: [b], run: echo}, {id: b, run: echo}]",
     ];
     each(lists, |steps| {
-        refused(&Project::new(&format!("steps: {steps}")))
-            .says("cycle")
-            .says("p.yaml:1:");
+        refused(&Project::new(&format!("steps: {steps}"))).says("cycle").says("p.yaml:1:");
     });
 }
 
@@ -123,10 +119,7 @@ fn a_call_cycle_names_its_files_however_they_are_spelt() {
     let project = second_step("call: sub/a.yaml")
         .with("sub/a.yaml", "steps: [{id: a, call: b.yaml}]")
         .with("sub/b.yaml", "steps: [{id: b, call: ../sub/./a.yaml}]");
-    refused(&project)
-        .says("call cycle")
-        .says("a.yaml")
-        .says("b.yaml:1:");
+    refused(&project).says("call cycle").says("a.yaml").says("b.yaml:1:");
     refused(&second_step("call: p.yaml")).says("call cycle");
 }
 
@@ -150,9 +143,7 @@ fn all_of_a_files_mistakes_come_in_one_go() {
           - {id: e, call: nowhere.yaml}
         ",
     );
-    (2..=6).fold(refused(&project), |refusal, line| {
-        refusal.says(&format!("p.yaml:{line}:"))
-    });
+    (2..=6).fold(refused(&project), |refusal, line| refusal.says(&format!("p.yaml:{line}:")));
 }
 
 #[test]
@@ -167,10 +158,7 @@ fn a_step_reads_only_steps_that_are_sure_to_have_ended() {
     const READER: &str = "id: reader, stdin: '${{ steps.a.stdout }}', run: cat";
     let rows = [
         ("[A, {READER}]", true),
-        (
-            "[{READER, needs: [a]}, {id: a, needs: [], run: echo a}]",
-            true,
-        ),
+        ("[{READER, needs: [a]}, {id: a, needs: [], run: echo a}]", true),
         ("[A, {id: b, run: true}, {READER, needs: [b]}]", true),
         ("[A, {id: b, parallel: [{READER}]}]", true),
         ("[{id: b, parallel: [A]}, {READER}]", true),

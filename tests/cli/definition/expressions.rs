@@ -135,20 +135,15 @@ fn glob_lists_matches_in_order() {
     for name in ["in/b.csv", "in/a b.csv", "in/c.txt", "in/a.csv"] {
         project.touch(name);
     }
-    assert_eq!(
-        outputs(&project, &[])["it"],
-        json!([["in/a b.csv", "in/a.csv", "in/b.csv"], []])
-    );
+    assert_eq!(outputs(&project, &[])["it"], json!([["in/a b.csv", "in/a.csv", "in/b.csv"], []]));
 }
 
 #[test]
 fn process_dir_is_the_folder_of_the_file_that_reads_it() {
-    let project = one_step(json!({"call": "sub/child.yaml"}))
-        .with("sub/beside", "found")
-        .with(
-            "sub/child.yaml",
-            "steps: [{id: a, working_dir: /, run: 'cat ${{ process.dir }}/beside'}]",
-        );
+    let project = one_step(json!({"call": "sub/child.yaml"})).with("sub/beside", "found").with(
+        "sub/child.yaml",
+        "steps: [{id: a, working_dir: /, run: 'cat ${{ process.dir }}/beside'}]",
+    );
     assert_eq!(project.run(&[]).ok().stdout, "found");
 }
 

@@ -30,9 +30,8 @@ fn aliases_may_not_expand_past_a_million_nodes() {
 
 fn nested_blocks(levels: usize) -> Project {
     let innermost = "{id: a, run: echo a >> log}".to_owned();
-    let step = (0..levels).fold(innermost, |inner, level| {
-        format!("{{id: b{level}, steps: [{inner}]}}")
-    });
+    let step =
+        (0..levels).fold(innermost, |inner, level| format!("{{id: b{level}, steps: [{inner}]}}"));
     Project::new(&format!("steps: [{step}]"))
 }
 
@@ -42,10 +41,7 @@ fn nested_calls(levels: usize) -> Project {
         let file = format!("steps: [{{id: a, call: {}.yaml}}]", level + 1);
         project.write(&format!("{level}.yaml"), &file);
     }
-    project.with(
-        &format!("{levels}.yaml"),
-        "steps: [{id: a, run: echo a >> log}]",
-    )
+    project.with(&format!("{levels}.yaml"), "steps: [{id: a, run: echo a >> log}]")
 }
 
 #[test]
@@ -70,13 +66,15 @@ fn an_expression_may_not_pass_4_kib() {
 }
 
 #[test]
-fn a_deep_expression_within_the_limit_does_not_crash() {
-    let rows = [("(", ")"), ("[", "]"), ("1+", ""), ("-", ""), ("", ".a")];
+fn an_expression_may_not_nest_past_96_levels() {
+    let rows = [("(", ")"), ("[", "]"), ("1+", "")];
     each(rows, |(open, close)| {
-        let (open, close) = (open.repeat(1900), close.repeat(1900));
-        let project = one_step(json!({"set": {"it": format!("${{{{ {open}(1){close} }}}}")}}));
-        let run = project.run(&[]);
-        assert!(run.code <= 2, "{run:?}");
+        let nested = |levels| {
+            let (open, close) = (open.repeat(levels), close.repeat(levels));
+            one_step(json!({"set": {"it": format!("${{{{ {open}1{close} }}}}")}}))
+        };
+        nested(90).run(&[]).ok();
+        refused(&nested(1900)).says("96");
     });
 }
 
@@ -95,7 +93,7 @@ fn a_steps_outputs_may_not_pass_16_mib() {
     let script = r#"{ printf a=; head -c 17M /dev/zero | tr '\0' x; } > "$FLOWRUN_OUTPUT""#;
     let project = one_step(json!({"run": script}));
     project.run(&[]).exits(1).says("16 MiB");
-    assert_eq!(project.state()["error"]["kind"], "output");
+    assert_eq!(project.state()["error"]["kind"], "limit");
 }
 
 /// The step `reader` has these keys, and follows one that prints so many bytes.
@@ -132,10 +130,7 @@ fn a_value_too_large_for_a_command_points_to_stdin() {
         "run: echo, env: {BIG: '${{ steps.big.stdout }}'}",
     ];
     each(rows, |keys| {
-        after_printing(3 * MIB, keys)
-            .run(&[])
-            .exits(1)
-            .says("stdin");
+        after_printing(3 * MIB, keys).run(&[]).exits(1).says("stdin");
     });
     let project = after_printing(3 * MIB, "stdin: '${{ steps.big.stdout }}', run: wc -c");
     assert_eq!(outputs(&project, &[])["read"], (3 * MIB).to_string());

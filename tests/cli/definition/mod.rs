@@ -42,7 +42,5 @@ fn awkward_text(rng: &mut Rng) -> String {
     const PIECES: &str = "a,7,é,日本, ,  ,\t,\n,',\",\\,\\n,$,$HOME,${x},$(touch ran),`touch ran`,\
         ;,&,|,>ran,<,<<,*,?,[a-z],~,#,!,(,),{,},}},=,%s,-n,END,\nEND\n";
     let pieces: Vec<_> = PIECES.split(',').collect();
-    (0..rng.usize(..7))
-        .map(|_| pieces[rng.usize(..pieces.len())])
-        .collect()
+    (0..rng.usize(..7)).map(|_| pieces[rng.usize(..pieces.len())]).collect()
 }

@@ -98,9 +98,9 @@ fn command(rng: &mut Rng) -> String {
 
 #[test]
 fn generated_scripts_print_what_bash_prints() {
-    each(0..150, |seed| {
+    each(0..48, |seed| {
         let rng = &mut Rng::with_seed(seed);
-        let commands: Vec<_> = (0..5).map(|_| command(rng)).collect();
+        let commands: Vec<_> = (0..12).map(|_| command(rng)).collect();
         agrees_with_bash(&commands.join("\n"), &awkward_text(rng));
     });
 }

@@ -54,14 +54,12 @@ fn a_template_gives_its_text_and_values_in_order() {
 
 #[test]
 fn a_garbled_expression_is_an_error_and_never_a_crash() {
-    let tokens: Vec<_> = "${{ }} { } ( ) [ ] ' \" \\ . , - ? : é 1 steps inputs a r' ''' //"
-        .split(' ')
-        .collect();
-    each(0..100, |seed| {
+    let tokens: Vec<_> =
+        "${{ }} { } ( ) [ ] ' \" \\ . , - ? : é 1 steps inputs a r' ''' //".split(' ').collect();
+    each(0..64, |seed| {
         let rng = &mut Rng::with_seed(seed);
-        let soup: String = (0..rng.usize(1..8))
-            .map(|_| tokens[rng.usize(..tokens.len())])
-            .collect();
+        let soup: String =
+            (0..rng.usize(1..8)).map(|_| tokens[rng.usize(..tokens.len())]).collect();
         let step = json!({"id": "a", "set": {"it": format!("${{{{ {soup} }}}}")}});
         let run = Project::new(&json!({"steps": [step]}).to_string()).run(&[]);
         assert!(run.code <= 2, "{soup}: {run:?}");

@@ -45,10 +45,7 @@ fn anchors_under_x_keys_can_be_aliased_and_merged() {
           - {<<: *base, id: nested, env: {<<: *env, WHO: nested}}
         ",
     );
-    assert_eq!(
-        project.run(&[]).ok().stdout,
-        "base 3.10\nown\nbase 3.10\nbase 3.10\nnested 3.10\n"
-    );
+    assert_eq!(project.run(&[]).ok().stdout, "base 3.10\nown\nbase 3.10\nbase 3.10\nnested 3.10\n");
 }
 
 #[test]
@@ -134,10 +131,7 @@ fn yamls_traps_get_a_hint_to_quote() {
     each(lines, |line| {
         let project = Project::new(&format!("steps:\n  - id: a\n    {line}\n"));
         let refusal = refused(&project).says("p.yaml:3:").says(line);
-        assert!(
-            refusal.stderr.to_lowercase().contains("quot"),
-            "{refusal:?}"
-        );
+        assert!(refusal.stderr.to_lowercase().contains("quot"), "{refusal:?}");
     });
 }
 

@@ -36,10 +36,7 @@ fn a_cancelled_child_is_not_retried_and_on_cancel_is_told_why() {
     let project = calling("cancel: withdrawn", handler);
     project.run(&[]).ok();
     assert_eq!(project.log(), "tidy withdrawn after end");
-    assert_eq!(
-        statuses(&project, &["order", "order/@on_cancel/refund"]),
-        "cancelled succeeded"
-    );
+    assert_eq!(statuses(&project, &["order", "order/@on_cancel/refund"]), "cancelled succeeded");
     assert_eq!(project.step("order")["attempts"], 1);
 }
 
@@ -102,10 +99,7 @@ fn a_cancelled_call_is_kept_by_a_restart() {
 
 #[test]
 fn cancelling_a_live_child_lets_its_parent_decide() {
-    let rows = [
-        (ON_CANCEL, 0, "work tidy cancelled after end"),
-        ("", 4, "work tidy end"),
-    ];
+    let rows = [(ON_CANCEL, 0, "work tidy cancelled after end"), ("", 4, "work tidy end")];
     each(rows, |(handler, code, log)| {
         let project = calling(STUCK, handler);
         let runner = project.start(&[]);

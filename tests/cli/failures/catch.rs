@@ -71,10 +71,7 @@ fn catch_runs_once_after_the_last_retry() {
         ",
     );
     project.run(&[]).ok().says("recovered");
-    assert_eq!(
-        project.log(),
-        "a own a own a own child/@catch/fallback:3 child/@finally/tidy"
-    );
+    assert_eq!(project.log(), "a own a own a own child/@catch/fallback:3 child/@finally/tidy");
 }
 
 #[test]
@@ -108,10 +105,7 @@ fn a_fail_step_in_catch_passes_the_failure_outwards() {
     );
     project.run(&[]).ok();
     assert_eq!(project.log(), "gave up after 3");
-    assert_eq!(
-        statuses(&project, &["outer", "outer/inner"]),
-        "recovered failed"
-    );
+    assert_eq!(statuses(&project, &["outer", "outer/inner"]), "recovered failed");
 }
 
 #[test]

@@ -86,13 +86,21 @@ fn a_malformed_line_is_reported_and_never_turns_a_failure_into_a_success() {
         ("on_fialure=continue", "on_fialure"),
         ("continue", "continue"),
         ("on_failure=", "on_failure"),
-        ("retry_after=30", "retry_after"),
+        ("retry_after=30", "unit"),
     ];
     each(rows, |(line, hint)| {
         let project = saying(line, &[]);
         project.run(&[]).exits(1).says(hint);
         assert_eq!(statuses(&project, &["a"]), "failed");
         assert_eq!(project.state()["error"]["exit_code"], 1);
+    });
+}
+
+#[test]
+fn a_malformed_line_voids_only_an_earlier_line_of_the_same_name() {
+    each([("junk", 0), ("on_failure=abrot", 1)], |(line, code)| {
+        let project = saying(&format!("on_failure=continue\n{line}\n"), &[]);
+        project.run(&[]).exits(code).says("line 2");
     });
 }
 

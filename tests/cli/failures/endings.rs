@@ -99,11 +99,7 @@ const CANCELLED: &str = "
 #[test]
 fn cancelling_the_run_runs_only_finally_and_is_for_good() {
     check(Ending::Cancel, SHAPES, CANCELLED);
-    check(
-        Ending::Cancel,
-        SHAPES,
-        "on_cancel | 4 | cancelled | work | 5 |",
-    );
+    check(Ending::Cancel, SHAPES, "on_cancel | 4 | cancelled | work | 5 |");
 }
 
 #[test]

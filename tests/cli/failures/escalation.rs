@@ -34,18 +34,12 @@ fn nothing_above_reacts_and_a_restart_continues_inside_the_child() {
     let run = run.says("flowrun restart r").json();
     assert_eq!(run["status"], "failed");
     assert_eq!(run["error"]["step"], "block/pay/charge");
-    assert_eq!(
-        statuses(&project, &["block/pay", "block/pay/charge"]),
-        "waiting failed"
-    );
+    assert_eq!(statuses(&project, &["block/pay", "block/pay/charge"]), "waiting failed");
     assert_eq!(project.log(), "reserve charge charge");
 
     project.touch("fixed");
     project.restart(&[]).ok();
-    assert_eq!(
-        project.log(),
-        "reserve charge charge charge finally after end"
-    );
+    assert_eq!(project.log(), "reserve charge charge charge finally after end");
     assert_eq!(project.step("block/pay")["attempts"], 1);
 }
 
@@ -87,10 +81,8 @@ fn the_calls_timeout_does_not_react_to_the_incident() {
 
 #[test]
 fn the_failed_child_runs_its_own_finally() {
-    let project = Project::new("steps: [{id: pay, call: child.yaml}]").with(
-        "child.yaml",
-        &format!("{CHILD}finally: [{{id: f, run: echo finally >> log}}]"),
-    );
+    let project = Project::new("steps: [{id: pay, call: child.yaml}]")
+        .with("child.yaml", &format!("{CHILD}finally: [{{id: f, run: echo finally >> log}}]"));
     project.run(&[]).exits(1);
     assert_eq!(project.log(), "reserve charge charge finally");
 }

@@ -7,10 +7,7 @@ use crate::support::Project;
 
 #[test]
 fn finally_sees_the_error_or_null() {
-    let rows = [
-        ("true", 0, "step process"),
-        ("exit 3", 1, "step 3 process a"),
-    ];
+    let rows = [("true", 0, "step process"), ("exit 3", 1, "step 3 process a")];
     each(rows, |(script, code, log)| {
         let project = Project::new(&format!(
             "

@@ -47,10 +47,7 @@ fn retry_flags_act_as_defaults_in_every_file_and_are_stored_with_the_run() {
           - {id: plain, call: plain.yaml}
         ",
     )
-    .with(
-        "strict.yaml",
-        "{defaults: {retry: 0}, steps: [{id: a, run: echo strict >> log; false}]}",
-    )
+    .with("strict.yaml", "{defaults: {retry: 0}, steps: [{id: a, run: echo strict >> log; false}]}")
     .with("plain.yaml", "steps: [{id: a, run: echo a >> log; false}]");
     let flags = ["--retry-count", "2", "--retry-interval", "1ms"];
     project.run(&flags).exits(1);
@@ -145,10 +142,7 @@ fn an_abort_stops_other_steps_and_nothing_above_retries_or_catches() {
 
 #[test]
 fn a_crash_during_clean_up_cannot_revive_an_aborted_or_cancelled_run() {
-    let rows = [
-        ("run: false, on_failure: abort", "aborted"),
-        ("cancel: not needed", "cancelled"),
-    ];
+    let rows = [("run: false, on_failure: abort", "aborted"), ("cancel: not needed", "cancelled")];
     each(rows, |(keys, status)| {
         let project = gated(&format!(
             "steps: [{{id: a, {keys}, finally: [{{id: f, run: echo f >> log; sh await never}}]}}]"

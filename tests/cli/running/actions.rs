@@ -44,10 +44,8 @@ fn a_call_passes_inputs_down_and_outputs_up() {
 
 #[test]
 fn one_file_called_twice_makes_two_instances() {
-    let project = Project::new("steps: [{id: a, call: c.yaml}, {id: b, call: c.yaml}]").with(
-        "c.yaml",
-        "steps: [{id: work, run: echo $FLOWRUN_INSTANCE_ID >> log}]",
-    );
+    let project = Project::new("steps: [{id: a, call: c.yaml}, {id: b, call: c.yaml}]")
+        .with("c.yaml", "steps: [{id: work, run: echo $FLOWRUN_INSTANCE_ID >> log}]");
     project.run(&[]).ok();
     let log = project.log();
     let (first, second) = log.split_once(' ').unwrap();
@@ -72,10 +70,7 @@ fn blocks_add_a_path_segment_and_have_outputs() {
         ",
     );
     project.run(&[]).ok();
-    assert_eq!(
-        project.step("outer")["outputs"],
-        json!({"all": ["outer/fan/a", ["x", 2]]})
-    );
+    assert_eq!(project.step("outer")["outputs"], json!({"all": ["outer/fan/a", ["x", 2]]}));
 }
 
 #[test]

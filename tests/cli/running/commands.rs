@@ -153,9 +153,10 @@ fn logs_hold_every_attempt_of_a_run_a_block_or_a_step() {
     ];
     each(rows, |(args, stdout)| {
         let logs = project.cli(&[&["logs", "r"], args].concat()).ok();
-        assert_eq!(logs.stdout, stdout);
+        // A step's two streams are stored in the order in which they were read.
+        assert_eq!(logs.stdout.replace("warned\n", ""), stdout);
     });
-    project.cli(&["logs", "r", "build"]).says("warned");
+    project.cli(&["logs", "r", "build"]).prints("warned");
 }
 
 #[test]
@@ -174,9 +175,7 @@ fn logs_can_follow_a_run_to_its_end() {
 #[test]
 fn a_reader_that_leaves_early_harms_neither_the_run_nor_its_logs() {
     let project = Project::new("steps: [{id: a, run: seq 200000}, {id: b, run: echo b >> log}]");
-    project
-        .shell("flowrun run p.yaml --id r 2>&1 | head -1")
-        .ok();
+    project.shell("flowrun run p.yaml --id r 2>&1 | head -1").ok();
     assert_eq!(project.log(), "b");
     project.shell("flowrun logs r | tail -1").prints("200000");
     let logs = project.shell("flowrun logs r | head -1");

@@ -26,10 +26,7 @@ impl Graph {
     fn project(&self, rng: &mut Rng) -> Project {
         let mut steps = Vec::new();
         for (step, needs) in self.0.iter().enumerate() {
-            let checks: String = needs
-                .iter()
-                .map(|n| format!("test -e done-{n}\n"))
-                .collect();
+            let checks: String = needs.iter().map(|n| format!("test -e done-{n}\n")).collect();
             let script = format!(
                 "{checks}echo {step} >> log\ntest ! -e broken-{step}\n\
                  test ! -e stuck-{step} || sh await never\n: > done-{step}"

@@ -83,10 +83,7 @@ fn blocks_calls_and_waits_hold_no_slot() {
                   - {id: child, call: child.yaml}
         ",
     )
-    .with(
-        "child.yaml",
-        "steps: [{id: a, run: true}, {id: b, run: echo child >> log}]",
-    );
+    .with("child.yaml", "steps: [{id: a, run: true}, {id: b, run: echo child >> log}]");
     let _runner = project.start(&["--jobs", "1"]);
     project.until_logged("patient");
     project.until_logged("child");

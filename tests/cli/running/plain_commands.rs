@@ -19,9 +19,8 @@ const TOOLS: &str = r#"
 
 /// Runs the command through flowrun and through bash, in this directory and with these variables.
 fn means_the_same(command: &str, dir: &str, env: &[(&str, &str)]) {
-    let variables: serde_json::Map<_, _> = (env.iter())
-        .map(|(name, value)| (name.to_string(), json!(value)))
-        .collect();
+    let variables: serde_json::Map<_, _> =
+        (env.iter()).map(|(name, value)| (name.to_string(), json!(value))).collect();
     let step = json!({"id": "a", "run": command, "working_dir": dir, "env": variables});
     let project = Project::new(&json!({"steps": [step]}).to_string());
     project.shell(TOOLS).ok();

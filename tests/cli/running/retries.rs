@@ -4,9 +4,7 @@ use super::each;
 use crate::support::Project;
 
 fn retrying(retry: &str, script: &str) -> Project {
-    Project::new(&format!(
-        "steps:\n  - id: a\n    retry: {retry}\n    run: {script}\n"
-    ))
+    Project::new(&format!("steps:\n  - id: a\n    retry: {retry}\n    run: {script}\n"))
 }
 
 #[test]
@@ -17,10 +15,7 @@ fn a_step_that_always_fails_executes_exactly_as_often_as_asked() {
         ("{count: 3, interval: 0}", "1 2 3 4"),
         ("{attempts: 1}", "1"),
         ("{attempts: 3, interval: 0}", "1 2 3"),
-        (
-            "{count: 5, interval: 0, when: error.exit_code < 3}",
-            "1 2 3",
-        ),
+        ("{count: 5, interval: 0, when: error.exit_code < 3}", "1 2 3"),
         ("{count: 5, interval: 0, when: attempt < 2}", "1 2"),
         ("{count: 5, when: '${{ error.exit_code == 75 }}'}", "1"),
         ("{count: 5, when: env.NO_SUCH_NAME == 'a'}", "1"),
@@ -79,10 +74,7 @@ fn each_wait_is_at_least_what_the_settings_give() {
         ("{count: 3, interval: 100ms, backoff: 2}", &[100, 200, 400]),
         ("{count: 2, interval: 200ms, backoff: 1.5}", &[200, 300]),
         ("{count: 3, interval: 300ms, jitter: 0.2}", &[240; 3]),
-        (
-            "{count: 3, interval: 100ms, backoff: 36000, max_interval: 300ms}",
-            &[100, 300, 300],
-        ),
+        ("{count: 3, interval: 100ms, backoff: 36000, max_interval: 300ms}", &[100, 300, 300]),
     ];
     each(rows, |(retry, least)| {
         let project = retrying(retry, "date +%s%3N >> log; exit 1");

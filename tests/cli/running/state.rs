@@ -67,9 +67,7 @@ fn state_from_a_newer_flowrun_is_left_untouched() {
     each(["WAL", "DELETE"], |journal| {
         let project = failed_run();
         let change = format!("PRAGMA journal_mode = {journal}; PRAGMA user_version = 9999");
-        (Connection::open(project.path(DATABASE)).unwrap())
-            .execute_batch(&change)
-            .unwrap();
+        (Connection::open(project.path(DATABASE)).unwrap()).execute_batch(&change).unwrap();
         is_left_untouched(&project, "newer");
     });
 }
@@ -96,6 +94,7 @@ fn a_run_whose_state_cannot_be_written_stops_and_restarts_later() {
         r#"
         steps:
           - {id: a, run: echo a >> log}
+          - {id: small, run: true}
           - {id: big, set: {list: "${{ range(500000) }}"}}
           - {id: b, run: echo b >> log}
         "#,

@@ -13,9 +13,8 @@ fn a_timeout_ends_the_whole_process_group_even_if_it_ignores_term() {
         "echo $$ > pid; kill -STOP $$",
     ];
     each(scripts, |script| {
-        let project = Project::new(&format!(
-            "steps:\n  - id: a\n    timeout: 1s\n    run: {script}"
-        ));
+        let project =
+            Project::new(&format!("steps:\n  - id: a\n    timeout: 1s\n    run: {script}"));
         let run = project.run(&["--grace", "200ms", "--json"]).exits(1);
         assert_eq!(run.json()["error"]["kind"], "timeout");
         until("the group to end", || !alive(&project.read("pid")));
