@@ -133,6 +133,16 @@ fn an_edited_list_is_adopted_and_finished_items_stand() {
 }
 
 #[test]
+fn attempts_and_logs_follow_an_item_that_an_edit_has_moved() {
+    let p = failed(LOOP, "c");
+    p.edit("p.yaml", "[a, b, c, d]", "[x, a, b, c]");
+    p.restart(&[]).ok();
+    assert_eq!(p.step("each[2]")["attempts"], 1);
+    assert_eq!(p.step("each[3]")["attempts"], 2);
+    p.cli(&["logs", "r", "each[2]"]).ok().prints("old-b");
+}
+
+#[test]
 fn an_edit_to_a_loop_that_has_finished_is_refused() {
     for (old, new) in [("[a, b]", "[a, b, c]"), ("work x", "work y")] {
         let p = failed(

@@ -24,7 +24,7 @@ fn holder(p: &Project) -> Runner {
 fn a_second_run_is_refused_and_records_nothing() {
     let p = project(PROCESS);
     let holder = holder(&p);
-    p.run(&[]).exits(5).says("deploy/prod");
+    p.run(&[]).exits(5).says("deploy/prod").says("holder");
     p.cli(&["status", "r"]).exits(2);
     p.release();
     holder.wait().ok();

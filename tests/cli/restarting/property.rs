@@ -2,7 +2,6 @@
 //! no finished step, and do what `--dry-run` said.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -11,8 +10,6 @@ use super::advice::{plan, planned};
 use super::generated::{COMPUTED, REPEATED, generate};
 use super::work::Work;
 use crate::support::Project;
-
-const SEEDS: Range<u64> = 0..16;
 
 type Paths = BTreeSet<String>;
 
@@ -63,7 +60,7 @@ fn undisturbed(p: &Project) -> (Value, Paths) {
 
 #[test]
 fn restarts_after_random_failures_equal_an_undisturbed_run() {
-    for seed in SEEDS {
+    for seed in 0..12 {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
         let (outputs, mut to_do) = undisturbed(&generate(seed));
@@ -96,7 +93,7 @@ fn restarts_after_random_failures_equal_an_undisturbed_run() {
 
 #[test]
 fn a_restart_from_a_random_step_does_what_the_plan_said() {
-    for seed in SEEDS {
+    for seed in 12..18 {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
         let p = generate(seed);

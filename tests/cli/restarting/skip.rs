@@ -58,6 +58,14 @@ fn a_step_that_has_not_been_reached_can_be_skipped() {
 }
 
 #[test]
+fn an_item_of_a_loop_that_has_not_started_can_be_skipped_if_there_is_one() {
+    let p = failed("steps: [{id: a, run: sh work}, {id: e, for_each: [x, y], run: sh work}]", "a");
+    harmless(&p, &["restart", "r", "--skip", "e[2]"]).exits(2).says("e[2]");
+    p.restart(&["--skip", "e[1]"]).ok();
+    assert_eq!(p.ran(), "a e[0]");
+}
+
+#[test]
 fn a_skip_can_be_taken_back_with_from() {
     let p = failed(PROCESS, "upload");
     p.restart(&["--skip", "upload", "--output", "url=x"]).ok();

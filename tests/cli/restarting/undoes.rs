@@ -156,6 +156,21 @@ fn a_steps_own_handler_can_undo_an_earlier_step() {
 }
 
 #[test]
+fn what_a_finished_steps_handler_undid_is_done_again_too() {
+    let p = failed(
+        r#"
+        steps:
+          - {id: up, run: sh work}
+          - {id: test, run: sh work, finally: [{id: down, run: sh work, undoes: [up]}]}
+          - {id: last, run: sh work}
+        "#,
+        "last",
+    );
+    p.restart(&[]).ok();
+    assert_eq!(p.ran(), "up last");
+}
+
+#[test]
 fn an_items_handler_undoes_that_items_steps_only() {
     let p = failed(
         r#"

@@ -35,6 +35,14 @@ fn a_parked_run_names_the_command_that_moves_it_on() {
 }
 
 #[test]
+fn a_long_list_of_waiting_steps_is_cut_short_and_says_so() {
+    let p = project(
+        "steps: [{id: a, async: true, for_each: '${{ range(50) }}', concurrency: 50, run: x}]",
+    );
+    p.run(&[]).exits(3).says("a[0]").says("and 40 more");
+}
+
+#[test]
 fn under_wait_and_in_a_restart_it_runs_in_the_foreground() {
     let p = project(PROCESS);
     p.run(&["--wait"]).ok().prints("sent");

@@ -31,6 +31,16 @@ fn it_picks_up_runs_that_come_later_and_logs_what_it_does() {
 }
 
 #[test]
+fn it_gives_up_when_its_state_directory_is_deleted() {
+    let p = project(NAMED);
+    let scheduler = p.background(&["scheduler"]);
+    detach(&p, "p.yaml", "r");
+    until_run_is(&p, "r", "succeeded");
+    fs::remove_dir_all(p.path(".flowrun")).unwrap();
+    scheduler.wait().exits(70).says(".flowrun");
+}
+
+#[test]
 fn it_works_from_the_stored_files_in_the_runs_own_directory() {
     let p = project("steps: [{id: c, call: c.yaml}]")
         .with("c.yaml", "steps: [{id: a, run: echo said; sh work stored-$WHOSE}]")
