@@ -47,6 +47,12 @@ impl Node {
         format!("{}-{}-{:x}", self.number, self.attempts, self.nonce)
     }
 
+    /// An attempt stays open while its step waits, though no runner is at work on it.
+    pub(super) fn status_of(&self, attempt: &Attempt) -> Status {
+        let waits = self.status == Status::Waiting && self.open == Some(attempt.row);
+        if waits { Status::Waiting } else { attempt.status }
+    }
+
     /// What there is to say of it besides its status.
     pub(super) fn facts(&self) -> Vec<String> {
         let count = match self.kind {
@@ -83,10 +89,9 @@ fn bars(run: &Run, node: &Node, attempts: &[Attempt]) -> Vec<Bar> {
         bars.extend(
             pause.map(|span| bar(span, Status::Pending, "wait", "between attempts".into())),
         );
-        let what =
-            format!("{} {}", attempt.label(node.kind, attempt.iteration > 1), attempt.status);
-        let span = (attempt.started, end(attempt.ended, attempt.status));
-        bars.push(bar(span, attempt.status, shape, what));
+        let status = node.status_of(attempt);
+        let what = format!("{} {status}", attempt.label(node.kind, attempt.iteration > 1));
+        bars.push(bar((attempt.started, end(attempt.ended, status)), status, shape, what));
     }
     match (bars.last(), node.started) {
         (Some(last), _) if node.retry_at.is_some() => {
