@@ -2,6 +2,7 @@
 //! Markdown table. `cargo bench -- WORD` runs the cases whose name has WORD.
 
 mod chain;
+mod console;
 mod floor;
 mod graphs;
 mod history;
@@ -46,6 +47,9 @@ const CASES: &[Case] = &[
     ("scheduler latency", scheduler::latency),
     ("scheduler idle", scheduler::idle),
     ("scheduler drain", scheduler::drain),
+    ("console with 100,000 runs", console::many_runs),
+    ("console with 100,000 items", console::many_items),
+    ("console with a 1 GB log", console::long_log),
 ];
 
 fn main() -> Result<ExitCode> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 const MIN_PAIRS: usize = 3;
 const MAX_PAIRS: usize = 101;
 /// Once it has its fewest pairs, a comparison takes more until this much time has gone.
-const BUDGET: Duration = Duration::from_secs(6);
+const BUDGET: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Sample {

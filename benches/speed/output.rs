@@ -13,7 +13,7 @@ use crate::table::Row;
 const SECRET: &str = "tok-5f1c9a7e30b2d846";
 
 /// Writes so many megabytes of 65-byte lines to `text`. One line in a thousand holds the secret.
-pub fn write_text(scratch: &Scratch, megabytes: usize) -> Result<()> {
+fn write_text(scratch: &Scratch, megabytes: usize) -> Result<()> {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut block = String::new();
     for line in 0..4000 {
