@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::{Control, files};
@@ -80,7 +80,8 @@ impl Scratch {
     /// Reads a file, up to a little past the limit, and disposes of it.
     fn consume(&self, path: PathBuf) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        match File::open(&path) {
+        // A step may have put a pipe in its place.
+        match File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(&path) {
             Ok(file) => file.take(limits::OUTPUTS.most as u64 + 4096).read_to_end(&mut bytes)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
             Err(error) => return Err(error),

@@ -102,7 +102,7 @@ impl<'a> Session<'a> {
             self.report(&run, flags)
         });
         walked.map_err(|error| match id.get() {
-            Some(id) if !error.is::<Problem>() => {
+            Some(id) if !error.is::<Problem>() && self.host.store.check_present().is_ok() => {
                 let hint = format!(
                     "finished steps are kept; once that is put right, continue the run:\n    {}",
                     self.global.commands().restart(id, &[])

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::paint::Paint;
 use crate::record::{Attempt, Key, Run, RunStatus, Status, Stream};
@@ -50,7 +50,9 @@ pub fn print(
             let is_live = goes_on
                 && attempt.trace.is_some()
                 && store.attempt(run.number, attempt.row)?.is_some_and(is_live);
-            let offset = printer.print(&attempt, offset, is_live && has_company)?;
+            let offset = printer
+                .print(&attempt, offset, is_live && has_company)
+                .context("cannot write to stdout, or read a log")?;
             still_open.extend(is_live.then_some((attempt, offset)));
         }
         if !goes_on {

@@ -7,10 +7,12 @@ use anyhow::Result;
 use super::paint::Paint;
 use super::{Advice, Commands};
 use crate::record::wording::{listed, rounded};
-use crate::record::{Run, RunStatus, Status, Stream};
+use crate::record::{Ending, Node, Run, RunStatus, Status, Stream};
 use crate::store::Store;
 
 const PAINT: Paint = Paint(Stream::Stderr);
+/// The ways in which a run goes on without a step.
+const NOTED: [Status; 3] = [Status::Discarded, Status::Recovered, Status::Cancelled];
 const MOST_ERRORS: usize = 10;
 
 pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Result<String> {
@@ -23,9 +25,13 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
     let noted = store.nodes_where(run.number, |_, status| {
         matches!(status, Status::Discarded | Status::Recovered)
     })?;
-    let mut noted: Vec<_> = noted.0.iter().collect();
+    // What a cancel merely stopped has no ending of its own.
+    let is_passed_over = |node: &Node| {
+        node.status != Status::Cancelled || matches!(node.ending, Some(Ending::CancelHandled(_)))
+    };
+    let mut noted: Vec<_> = noted.0.iter().filter(|(_, node)| is_passed_over(node)).collect();
     noted.sort_by_key(|(_, node)| node.number);
-    for status in [Status::Discarded, Status::Recovered] {
+    for status in NOTED {
         let paths: Vec<_> = noted
             .iter()
             .filter(|(_, node)| node.status == status)

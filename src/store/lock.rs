@@ -81,7 +81,7 @@ impl Store {
     }
 
     /// SQLite would go on writing to a deleted file without a word.
-    pub(super) fn check_present(&self) -> Result<()> {
+    pub fn check_present(&self) -> Result<()> {
         anyhow::ensure!(
             self.locks.metadata()?.nlink() > 0,
             "{} has been deleted",

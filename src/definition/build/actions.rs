@@ -1,6 +1,7 @@
 //! What a step does.
 
 use indexmap::IndexMap;
+use serde_json::json;
 
 use super::Builder;
 use super::values::Keys;
@@ -66,6 +67,15 @@ impl Builder<'_, '_> {
         let ok_exit_codes = self.get(keys, "ok_exit_codes", |this, yaml| {
             this.list(yaml, |this, yaml| this.parsed(yaml, code))
         });
+        if let Some(entry) =
+            keys.entry("ok_exit_codes").filter(|entry| entry.value.value() == json!([]))
+        {
+            self.report(
+                entry.at,
+                "with no exit code listed, the step could never succeed",
+                "list one, such as 0",
+            );
+        }
         Some(Program {
             stdin: self.get(keys, "stdin", |this, yaml| match yaml.text() {
                 Some(_) => this.template(yaml).map(Dynamic::Text),

@@ -5,7 +5,7 @@ use crate::expr::{Expression, Mistake, Name, Read};
 use crate::record::{NodeKind, Slot};
 
 const RESULT: &[&str] = &["status", "outputs", "stdout", "exit_code", "results", "error"];
-const ERROR: &[&str] = &["kind", "message", "step", "exit_code", "status", "stderr"];
+const ERROR: &[&str] = &["kind", "message", "step", "exit_code", "status", "stderr", "cause"];
 
 /// A place where a step is named, in an expression or in `undoes`.
 pub struct Mention {

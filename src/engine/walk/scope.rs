@@ -137,9 +137,11 @@ impl Context<'_> {
             return Ok(present.collect::<Values>().into());
         };
         let node = self.journal().node(key);
+        let is_in_skipped =
+            || self.journal().nodes().around(key).any(|(_, outer)| outer.status == Status::Skipped);
         // A step's own handlers see how its work ended, though the step itself has not.
         let status = match (node.status, &node.ending) {
-            (Status::Pending, _) => Status::Skipped,
+            (Status::Pending, _) if is_in_skipped() => Status::Skipped,
             (Status::Running, ending) => {
                 ending.as_ref().map_or(Status::Interrupted, Ending::status)
             }
@@ -161,8 +163,8 @@ impl Context<'_> {
             "error" => self
                 .error_value(node.ending.as_ref().and_then(Ending::error).or(node.error.as_ref())),
             "outputs" => self.unsealed(payload()?.outputs.clone().into()),
-            _ if status == Status::Skipped => {
-                Err(format!("`{path}` was skipped, and has no `{field}`; test its `status`"))
+            _ if matches!(status, Status::Skipped | Status::Pending) => {
+                Err(format!("`{path}` is {status}, and has no `{field}`; test its `status`"))
             }
             "results" if node.kind.is_loop() => self.results(key, node.total as usize),
             "stdout" if matches!(node.kind, NodeKind::Program | NodeKind::Repeat) => {
