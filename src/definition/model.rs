@@ -197,6 +197,18 @@ impl Step {
     }
 }
 
+impl Iteration {
+    /// How many items there are, if the file itself says.
+    pub fn written_length(&self) -> Option<usize> {
+        let Self::Each { items, .. } = self else { return None };
+        match &items.value {
+            Dynamic::Literal(list) => list.as_array().map(Vec::len),
+            Dynamic::List(list) => Some(list.len()),
+            _ => None,
+        }
+    }
+}
+
 impl Process {
     pub fn block(&self, slot: Slot) -> Option<&Block> {
         match slot {

@@ -68,7 +68,7 @@ impl<'h> Journal<'h> {
     }
 
     fn forget(&self, node: &Node) {
-        self.close(node.open, Status::Cancelled, None);
+        self.mark(node.open, Status::Cancelled, None);
         self.concealed.borrow_mut().remove(&node.number);
         self.queue(Change::NoNode(node.number));
     }
@@ -200,9 +200,11 @@ impl<'h> Journal<'h> {
         attempt
     }
 
-    pub fn close(&self, row: Option<u32>, status: Status, error: Option<Reason>) {
+    /// Records how an open attempt now stands. It has ended, unless it waits or runs again.
+    pub fn mark(&self, row: Option<u32>, status: Status, error: Option<Reason>) {
+        let ended = (!matches!(status, Status::Running | Status::Waiting)).then(Time::now);
         if let Some(row) = row {
-            self.queue(Change::AttemptEnded { row, status, error, at: Time::now() });
+            self.queue(Change::AttemptIs { row, status, ended, error });
         }
     }
 }

@@ -79,7 +79,7 @@ pub(super) async fn take_over(journal: &Journal<'_>, run: &mut Run) -> Result<()
             (node.status, node.error) = (Status::Interrupted, Some(error.clone()));
             node.open.take()
         });
-        journal.close(open, Status::Interrupted, Some(error));
+        journal.mark(open, Status::Interrupted, Some(error));
     }
     Ok(())
 }

@@ -22,9 +22,7 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
         PAINT.status(run.status.name()),
         rounded(took)
     );
-    let noted = store.nodes_where(run.number, |_, status| {
-        matches!(status, Status::Discarded | Status::Recovered)
-    })?;
+    let noted = store.nodes_where(run.number, |_, status| NOTED.contains(&status))?;
     // What a cancel merely stopped has no ending of its own.
     let is_passed_over = |node: &Node| {
         node.status != Status::Cancelled || matches!(node.ending, Some(Ending::CancelHandled(_)))

@@ -18,10 +18,10 @@ pub enum Change {
     NoNode(u32),
     Payload(u32, Rc<Payload>),
     Attempt(Attempt),
-    AttemptEnded {
+    AttemptIs {
         row: u32,
         status: Status,
-        at: Time,
+        ended: Option<Time>,
         error: Option<Reason>,
     },
     /// The item that it was at has another index now.
@@ -83,12 +83,12 @@ impl Store {
                 drop(batch.payloads.insert(id(run, number), Some(payload)))
             }
             Change::Attempt(attempt) => drop(batch.attempts.insert(id(run, attempt.row), attempt)),
-            Change::AttemptEnded { row, status, at, error }
+            Change::AttemptIs { row, status, ended, error }
                 if batch.attempts.contains_key(&id(run, row)) =>
             {
                 batch.attempts.entry(id(run, row)).and_modify(|attempt| {
                     (attempt.status, attempt.ended, attempt.error, attempt.trace) =
-                        (status, Some(at), error, None);
+                        (status, ended, error, None);
                 });
             }
             other => batch.others.push((run, other)),
@@ -124,9 +124,9 @@ impl Store {
 
     fn apply(&self, run: i64, change: &Change) -> Result<usize> {
         match change {
-            Change::AttemptEnded { row, status, at, error } => self.execute(
+            Change::AttemptIs { row, status, ended, error } => self.execute(
                 "UPDATE attempts SET status = ?, ended = ?, error = ?, trace = NULL WHERE id = ?",
-                params![status.name(), at, error.as_ref().map(Json), id(run, *row)],
+                params![status.name(), ended, error.as_ref().map(Json), id(run, *row)],
             ),
             Change::AttemptMoved(row, key) => self.execute("UPDATE attempts SET key = ? WHERE id = ?", params![key.as_str(), id(run, *row)]),
             // `cancel` and `signal` write to a run without claiming it, and what they wrote stands.

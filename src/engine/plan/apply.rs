@@ -50,7 +50,7 @@ impl Plan {
                 (node.kind, node.began) = (*kind, true);
                 node.open.take()
             });
-            journal.close(open, Status::Skipped, None);
+            journal.mark(open, Status::Skipped, None);
             journal.set_payload(
                 key,
                 Payload { outputs: request.outputs.clone(), ..Payload::default() },

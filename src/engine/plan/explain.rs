@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Facts, Move, Plan, Request, Why};
-use crate::definition::{Action, Block, Iteration, Step};
-use crate::expr::Dynamic;
+use crate::definition::{Action, Block, Step};
 use crate::record::{Key, NodeKind, Slot, Status, named};
 
 named! {
@@ -183,14 +182,9 @@ impl Listing<'_> {
         }
         match (&step.action, step.iteration.as_deref().filter(|_| kind.is_loop())) {
             (_, Some(iteration)) => {
-                let written = match iteration {
-                    Iteration::Each { items, .. } => match &items.value {
-                        Dynamic::Literal(list) => list.as_array().map_or(0, Vec::len),
-                        Dynamic::List(list) => list.len(),
-                        _ => 0,
-                    },
-                    Iteration::Repeat(_) => 1,
-                };
+                // A `repeat` is sure to have a first round.
+                let written =
+                    iteration.written_length().unwrap_or((kind == NodeKind::Repeat).into());
                 for index in 0..stored.filter(|stored| *stored > 0).unwrap_or(written) {
                     self.node(&key.item(index), step, step.action.kind(), stored.is_none());
                 }

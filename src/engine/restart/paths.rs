@@ -19,12 +19,24 @@ impl Restart {
         let at = self.definition.root.locate(tidy).map_err(wrong)?;
         at.step().ok_or_else(|| wrong("that is not a step".into()))?;
         for key in at.key.ancestors().map(Key::from).chain([at.key.clone()]) {
-            let owner = key.ancestors().next().and_then(|owner| self.nodes.0.get(owner));
-            let has_begun =
-                owner.is_some_and(|owner| owner.total > 0 || owner.status.is_finished());
-            let total = owner.map_or(0, |owner| owner.total as usize);
-            if has_begun && key.index().is_some_and(|index| index >= total) {
-                return Err(wrong(format!("that loop has {total}, counted from 0")));
+            let (Some(index), Some(owner)) = (key.index(), key.ancestors().next()) else {
+                continue;
+            };
+            let stored = self.nodes.0.get(owner).map(|owner| owner.total as usize);
+            let written = || {
+                self.definition
+                    .root
+                    .locate(owner)
+                    .ok()?
+                    .step()?
+                    .iteration
+                    .as_ref()?
+                    .written_length()
+            };
+            match stored.filter(|total| *total > 0).or_else(written) {
+                Some(total) if index < total => {}
+                Some(total) => return Err(wrong(format!("that loop has {total}, counted from 0"))),
+                None => return Err(wrong("that loop has no items so far".into())),
             }
         }
         let is_closed = |node: &Node| {

@@ -52,6 +52,7 @@ impl<'a> Context<'a> {
             node.began |= !kind.is_activity();
             (node.attempts, node.open, std::mem::take(&mut node.restarting))
         });
+        self.journal().mark(open, Status::Running, None);
         let mut act = Act {
             key: key.clone(),
             step,
@@ -177,7 +178,7 @@ impl<'a> Context<'a> {
             }
             node.open.take()
         });
-        self.journal().close(open, outcome.status(), outcome.error().cloned());
+        self.journal().mark(open, outcome.status(), outcome.error().cloned());
         self.journal().set_result(&key, payload, step.secret);
         Tried { outcome, control }
     }

@@ -229,10 +229,10 @@ impl<'a> Context<'a> {
             };
             node.error = outcome.error().or(node.ending.as_ref().and_then(Ending::error)).cloned();
             node.ended = (!outcome.is_waiting()).then_some(now);
-            let open = node.open.take_if(|_| !outcome.is_waiting());
+            let open = if outcome.is_waiting() { node.open } else { node.open.take() };
             (node.clone(), open)
         });
-        self.journal().close(open, node.status, node.error.clone());
+        self.journal().mark(open, node.status, node.error.clone());
         let took = now.since(node.started.unwrap_or(now));
         self.runner.emit(
             key,

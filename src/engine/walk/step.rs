@@ -96,7 +96,7 @@ impl<'a> Context<'a> {
             (node.kind, node.status, node.ended) = (kind, Status::Skipped, Some(Time::now()));
             node.open.take()
         });
-        self.journal().close(open, Status::Skipped, None);
+        self.journal().mark(open, Status::Skipped, None);
         self.runner.emit(
             key,
             Happening::Ended { kind, status: Status::Skipped, took: Duration::ZERO, error: None },
