@@ -1,11 +1,14 @@
 //! flowrun as users meet it: the real binary, SQLite and processes.
 
+mod console;
 mod definition;
 mod failures;
 mod faults;
 mod iterating;
 mod launching;
+mod manual;
 mod restarting;
 mod running;
 mod scheduling;
+mod shell;
 mod support;
