@@ -47,12 +47,6 @@ impl Node {
         format!("{}-{}-{:x}", self.number, self.attempts, self.nonce)
     }
 
-    /// An attempt stays open while its step waits, though no runner is at work on it.
-    pub(super) fn status_of(&self, attempt: &Attempt) -> Status {
-        let waits = self.status == Status::Waiting && self.open == Some(attempt.row);
-        if waits { Status::Waiting } else { attempt.status }
-    }
-
     /// What there is to say of it besides its status.
     pub(super) fn facts(&self) -> Vec<String> {
         let count = match self.kind {
@@ -89,7 +83,7 @@ fn bars(run: &Run, node: &Node, attempts: &[Attempt]) -> Vec<Bar> {
         bars.extend(
             pause.map(|span| bar(span, Status::Pending, "wait", "between attempts".into())),
         );
-        let status = node.status_of(attempt);
+        let status = attempt.status;
         let what = format!("{} {status}", attempt.label(node.kind, attempt.iteration > 1));
         bars.push(bar((attempt.started, end(attempt.ended, status)), status, shape, what));
     }

@@ -99,10 +99,6 @@ impl Page<'_> {
         attempt.label(kind, attempt.iteration > 1)
     }
 
-    fn status(&self, attempt: &Attempt) -> Status {
-        self.node.map_or(attempt.status, |node| node.status_of(attempt))
-    }
-
     fn can_restart(&self, has_from: bool) -> bool {
         Restart::check_status(self.run, has_from).is_ok()
     }
