@@ -1,12 +1,13 @@
 //! Starts a step's program: directly where that means the same, and otherwise through the shell.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use nix::errno::Errno;
 use nix::sys::memfd::{MFdFlags, memfd_create};
@@ -16,20 +17,20 @@ use super::program::Pipe;
 use super::{Files, Running};
 use crate::record::{Failure, FailureKind, limits};
 
-pub enum Line<'a> {
+pub enum Line {
     /// `words` are its arguments if it is one plain command.
     Script {
-        text: &'a str,
+        text: Arc<str>,
         words: Option<Vec<String>>,
     },
     Words(Vec<String>),
 }
 
-pub struct Invocation<'a> {
-    pub line: Line<'a>,
+pub struct Invocation {
+    pub line: Line,
     pub launcher: Vec<String>,
     /// On top of the runner's own. Later ones win, and one with no value is unset.
-    pub env: Vec<(&'a str, Option<OsString>)>,
+    pub env: Vec<(Cow<'static, str>, Option<OsString>)>,
     pub dir: PathBuf,
     pub stdin: Option<String>,
     pub interactive: bool,
@@ -72,7 +73,7 @@ fn too_large(what: &str) -> Failure {
     Failure::limit(format!("{what}; pass large values by `stdin`, or in a file"))
 }
 
-impl Invocation<'_> {
+impl Invocation {
     pub fn spawn(mut self, files: &Files) -> Result<Running, Failure> {
         let missing = |error| {
             cannot_start(format!(
@@ -88,8 +89,8 @@ impl Invocation<'_> {
             if text.len() <= limits::ARGUMENT.most {
                 words.extend(["-c", "--", text].map(String::from));
             } else {
-                let script = files.output.with_extension("script");
-                std::fs::write(&script, text).map_err(|error| {
+                let script = files.script.get_or_init(|| files.output.with_extension("script"));
+                std::fs::write(script, text).map_err(|error| {
                     cannot_start(format!("cannot write the script to a file: {error}"))
                 })?;
                 words.push(script.to_string_lossy().into_owned());
@@ -120,8 +121,8 @@ impl Invocation<'_> {
 
     /// Behind a launcher the shell stays, so that no value is on the launcher's command line.
     fn may_skip_shell(&self) -> bool {
-        let steered =
-            *RUNNER_STEERS_BASH || self.env.iter().any(|(name, _)| steers_bash(name.as_ref()));
+        let steered = *RUNNER_STEERS_BASH
+            || self.env.iter().any(|(name, _)| steers_bash(OsStr::new(&**name)));
         self.launcher.is_empty() && !steered
     }
 
@@ -158,8 +159,8 @@ impl Invocation<'_> {
         command.arg0(&words[0]).args(&words[1..]).current_dir(&self.dir).env("PWD", &self.dir);
         for (name, value) in &self.env {
             match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
+                Some(value) => command.env(&**name, value),
+                None => command.env_remove(&**name),
             };
         }
         let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, Command};
@@ -150,6 +150,12 @@ impl Running {
                 }
             }
         }
+    }
+
+    /// Whether it has ended, and left nothing in the background.
+    pub fn is_gone(&self) -> bool {
+        self.pipes.iter().all(|pipe| pipe.0.is_none())
+            && killpg(self.group, None) == Err(Errno::ESRCH)
     }
 
     /// Gives the pipes that a background program still holds to a reader that outlives the runner.

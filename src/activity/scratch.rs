@@ -2,10 +2,11 @@
 //! outside the state directory, and go as soon as they are read.
 
 use std::cell::{Cell, RefCell};
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::{Control, files};
 use crate::record::{Failure, FailureKind, Values, limits};
@@ -21,9 +22,8 @@ pub struct Scratch {
     dir: PathBuf,
     token: String,
     made: Cell<u64>,
-    /// Made, and the spent ones removed, while a program runs and the runner has nothing to do.
-    spare: RefCell<Option<Files>>,
-    spent: RefCell<Vec<PathBuf>>,
+    /// Files that were left empty. Renaming one takes a third of the time of making and removing it.
+    blanks: RefCell<Vec<PathBuf>>,
 }
 
 pub struct Files {
@@ -31,6 +31,8 @@ pub struct Files {
     pub name: String,
     pub output: PathBuf,
     pub control: PathBuf,
+    /// Set if the script was too long to be an argument.
+    pub(super) script: OnceLock<PathBuf>,
 }
 
 impl Scratch {
@@ -40,8 +42,7 @@ impl Scratch {
             dir: parent.join([PREFIX, &token].concat()),
             token,
             made: Cell::new(0),
-            spare: RefCell::default(),
-            spent: RefCell::default(),
+            blanks: RefCell::default(),
         }
     }
 
@@ -50,53 +51,50 @@ impl Scratch {
     }
 
     pub fn take(&self) -> io::Result<Files> {
-        // A step, or the system's cleaner, may have emptied the temporary folder meanwhile.
-        let spare = self.spare.take().filter(|spare| spare.output.exists());
-        spare.map_or_else(|| self.make(), Ok)
-    }
-
-    fn make(&self) -> io::Result<Files> {
         let name = format!("{}-{}", self.token, self.made.replace(self.made.get() + 1));
         let output = self.dir.join(format!("{name}.output"));
         let control = output.with_extension("control");
-        if File::create_new(&output).is_err() {
-            // Not recursive: if the name is taken, the folder is someone else's.
-            DirBuilder::new().mode(0o700).create(&self.dir)?;
-            File::create_new(&output)?;
-        }
-        File::create_new(&control)?;
-        Ok(Files { name, output, control })
+        self.make(&output).and_then(|()| self.make(&control))?;
+        Ok(Files { name, output, control, script: OnceLock::new() })
     }
 
-    /// Does the file work that would otherwise stand between two steps.
-    pub fn get_ahead(&self) {
-        for path in self.spent.take() {
-            let _ = fs::remove_file(path);
+    fn make(&self, path: &Path) -> io::Result<()> {
+        // A step, or the system's cleaner, may have emptied the temporary folder meanwhile.
+        let blank = self.blanks.borrow_mut().pop();
+        if blank.is_none_or(|blank| fs::rename(blank, path).is_err())
+            && File::create_new(path).is_err()
+        {
+            // Not recursive: if the name is taken, the folder is someone else's.
+            DirBuilder::new().mode(0o700).create(&self.dir)?;
+            File::create_new(path)?;
         }
-        let mut spare = self.spare.borrow_mut();
-        *spare = spare.take().or_else(|| self.make().ok());
+        Ok(())
     }
 
     /// Reads a file, up to a little past the limit, and disposes of it.
-    fn consume(&self, path: PathBuf) -> io::Result<Vec<u8>> {
+    fn consume(&self, path: PathBuf, is_abandoned: bool) -> io::Result<Vec<u8>> {
+        let is_blank =
+            |file: Metadata| file.is_file() && file.len() == 0 && !file.permissions().readonly();
         let mut bytes = Vec::new();
+        if is_abandoned && path.symlink_metadata().is_ok_and(is_blank) {
+            self.blanks.borrow_mut().push(path);
+            return Ok(bytes);
+        }
         // A step may have put a pipe in its place.
-        match File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(&path) {
+        let opened = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(&path);
+        let _ = fs::remove_file(path);
+        match opened {
             Ok(file) => file.take(limits::OUTPUTS.most as u64 + 4096).read_to_end(&mut bytes)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
             Err(error) => return Err(error),
         };
-        if bytes.is_empty() {
-            self.spent.borrow_mut().push(path);
-        } else {
-            let _ = fs::remove_file(path);
-        }
         Ok(bytes)
     }
 
-    pub fn collect(&self, files: Files) -> (Result<Values, Failure>, Control) {
-        let _ = fs::remove_file(files.output.with_extension("script"));
-        let outputs = match self.consume(files.output) {
+    /// `are_abandoned` says that the attempt has left nothing running that could still write to them.
+    pub fn collect(&self, files: Files, are_abandoned: bool) -> (Result<Values, Failure>, Control) {
+        files.script.get().map(fs::remove_file);
+        let outputs = match self.consume(files.output, are_abandoned) {
             Ok(bytes) if bytes.len() > limits::OUTPUTS.most => Err(Failure::limit(format!(
                 "$FLOWRUN_OUTPUT is past {}; write the data to a file, and output its path",
                 limits::OUTPUTS
@@ -107,7 +105,7 @@ impl Scratch {
                 format!("cannot read $FLOWRUN_OUTPUT: {error}"),
             )),
         };
-        let control = self.consume(files.control).unwrap_or_default();
+        let control = self.consume(files.control, are_abandoned).unwrap_or_default();
         (outputs, Control::parse(&String::from_utf8_lossy(&control)))
     }
 }

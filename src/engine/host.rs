@@ -35,6 +35,8 @@ pub struct Host {
     pub(super) events: Events,
     pub(super) jobs: usize,
     pub(super) slots: Semaphore,
+    /// The threads that may be starting programs.
+    pub(super) spawners: Semaphore,
     pub(super) scratch: Scratch,
     pub(super) roster: Roster,
     pub(super) terminal: Terminal,
@@ -82,6 +84,7 @@ impl Host {
             jobs,
             on_signal,
             slots: Semaphore::new(jobs),
+            spawners: Semaphore::new(2),
             roster: Roster::inside(scratch.dir()),
             scratch,
             terminal: Terminal::default(),

@@ -1,5 +1,7 @@
 //! A shell script whose values travel beside it, in variables, and never in its text.
 
+use std::sync::Arc;
+
 use super::quoting::{self, Quoting};
 use super::{Expression, Mistake, Piece, Scope, Template, plain, text_of};
 use crate::record::Failure;
@@ -7,7 +9,7 @@ use crate::record::Failure;
 #[derive(Debug)]
 pub struct Script {
     /// What the shell runs.
-    pub text: String,
+    pub text: Arc<str>,
     /// Its source less its comments, which is what an edit must change to change what it does.
     pub essence: String,
     values: Vec<Expression>,
@@ -67,7 +69,7 @@ impl Script {
             return Err(mistakes);
         }
         let words = plain::words(&pieces);
-        Ok(Self { text, essence, values, words })
+        Ok(Self { text: text.into(), essence, values, words })
     }
 
     /// The variables that must go with the text.

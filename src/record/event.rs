@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
+use std::thread::Thread;
 use std::time::Duration;
 
 use tokio::sync::{Notify, oneshot};
@@ -78,6 +79,7 @@ struct Backlog {
 #[derive(Clone)]
 pub struct Events {
     sender: mpsc::Sender<Event>,
+    watcher: Thread,
     backlog: Arc<Backlog>,
 }
 
@@ -96,18 +98,26 @@ impl Happening {
 }
 
 impl Events {
-    pub fn channel() -> (Self, Inbox) {
+    /// Starts the watcher on a thread of its own.
+    pub fn to(watch: impl FnOnce(Inbox) + Send + 'static) -> Self {
         let (sender, receiver) = mpsc::channel();
         let backlog = Arc::<Backlog>::default();
         let inbox = Inbox { receiver, backlog: backlog.clone() };
-        (Self { sender, backlog }, inbox)
+        let watcher = std::thread::spawn(move || watch(inbox)).thread().clone();
+        Self { sender, backlog, watcher }
     }
 
     pub fn send(&self, run: &Arc<str>, key: &Key, what: Happening) {
         self.backlog.bytes.fetch_add(what.size(), Ordering::Relaxed);
+        // The watcher naps between batches, which a line of progress can wait out.
+        let is_urgent =
+            what.size() > 4096 || matches!(what, Happening::Borrowing(_) | Happening::Drain(_));
         let (run, key) = (run.clone(), key.clone());
         // A run goes on without its watcher.
         let _ = self.sender.send(Event { run, key, what });
+        if is_urgent {
+            self.watcher.unpark();
+        }
     }
 
     /// Sends what is about no run in particular.

@@ -16,7 +16,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, Params, Row};
 
 pub use batch::Change;
 pub use browse::Troubled;
@@ -42,10 +42,12 @@ impl Store {
     fn write<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
         let attempt = || {
             self.check_present()?;
-            let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
-            let written = write()?;
-            transaction.commit()?;
-            Ok(written)
+            self.execute("BEGIN IMMEDIATE", [])?;
+            let written = write().and_then(|written| self.execute("COMMIT", []).map(|_| written));
+            if !self.db.is_autocommit() {
+                self.execute("ROLLBACK", [])?;
+            }
+            written
         };
         attempt().map_err(|error| {
             trouble(format!("cannot write the state in {}", self.dir.display()), error)

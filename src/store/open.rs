@@ -57,9 +57,8 @@ impl Store {
         db.set_prepared_statement_cache_capacity(64);
         let store = Self { locks: lock::open(&dir)?, batch: Default::default(), db, dir };
         store.migrate()?;
-        store
-            .db
-            .execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000;")?;
+        // A short log is soon written over, and syncing that is twice as fast as syncing growth.
+        store.db.execute_batch("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 8000000;")?;
         drop(turn);
         Ok(store)
     }

@@ -87,6 +87,6 @@ fn restart(visit: &Visit, id: &str, shown: &str) -> Result<()> {
             Problem::refused("the run or its files have changed since the plan was shown").into()
         );
     }
-    let host = Host::new(store, Events::channel().0, 1, OnSignal::Suspend);
+    let host = Host::new(store, Events::to(drop), 1, OnSignal::Suspend);
     host.drive(async { restart.begin(&host, claim, None).await?.detach().await.map(drop) })
 }

@@ -4,6 +4,7 @@ mod console;
 mod definition;
 mod failures;
 mod faults;
+mod formats;
 mod iterating;
 mod launching;
 mod manual;

@@ -28,13 +28,16 @@ impl<'a> Context<'a> {
         let Some(workspace) = host.or_fail(self.workspace(&key, !launcher.is_empty())) else {
             return Ok(self.stop.stopped(&key).await);
         };
+        let is_local = launcher.is_empty();
         let job = slurm::name_job(&mut launcher, &workspace.files.name);
         let given = self.env.iter().chain(&values);
-        let given = given.map(|(name, value)| (name.as_str(), Some(value.into())));
+        let given = given.map(|(name, value)| (name.clone().into(), Some(value.into())));
         let invocation = Invocation {
             line,
             launcher,
-            env: given.chain(self.variables(act, &workspace)).collect(),
+            env: given
+                .chain(self.variables(act, &workspace).map(|(name, value)| (name.into(), value)))
+                .collect(),
             dir: self.dir.to_path_buf(),
             stdin: stdin.as_ref().map(text_of),
             interactive: program.interactive,
@@ -50,7 +53,10 @@ impl<'a> Context<'a> {
         let checkpoint = workspace.checkpoint.clone();
         let unstarted = match self.stop.outcome(&key) {
             Some(stopped) => stopped,
-            None => match self.supervise(act, invocation, Launch { workspace, row, job }).await {
+            None => match self
+                .supervise(act, invocation, Launch { workspace, row, job, is_local })
+                .await
+            {
                 Err(failure) => self.failed(&key, failure),
                 Ok(ran) => {
                     let outcome = self.conclude(act, program, ran);
@@ -91,11 +97,11 @@ impl<'a> Context<'a> {
     }
 
     /// What to start, and the variables that carry a script's values.
-    fn line(&self, program: &'a Program) -> Result<(Line<'a>, Variables), Failure> {
+    fn line(&self, program: &'a Program) -> Result<(Line, Variables), Failure> {
         Ok(match &program.command {
             Command::Script(script) => {
                 let values = script.variables(self)?;
-                (Line::Script { text: &script.text, words: script.words(&values) }, values)
+                (Line::Script { text: script.text.clone(), words: script.words(&values) }, values)
             }
             Command::Words(words) => (Line::Words(self.texts(words)?), Vec::new()),
         })

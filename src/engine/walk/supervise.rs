@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::Context;
 use super::attempt::Act;
 use super::checkpoints::Workspace;
-use crate::activity::{Capture, Exit, Invocation, Running, Stopping};
+use crate::activity::{Capture, Exit, Files, Invocation, Running, Stopping};
 use crate::engine::outcome::Outcome;
 use crate::record::{Failure, Happening, Key, Values, limits};
 
@@ -23,6 +23,8 @@ pub struct Launch<'a> {
     /// The attempt's row, which names its log.
     pub row: u32,
     pub job: Option<String>,
+    /// Whether it has no launcher, and so runs where we can see it.
+    pub is_local: bool,
 }
 
 pub struct Ran {
@@ -38,11 +40,14 @@ impl<'a> Context<'a> {
     pub(super) async fn supervise(
         &self,
         act: &mut Act<'a>,
-        invocation: Invocation<'_>,
-        launch: Launch<'a>,
+        invocation: Invocation,
+        mut launch: Launch<'a>,
     ) -> Result<Ran, Failure> {
         if !invocation.interactive {
-            let running = invocation.spawn(&launch.workspace.files)?;
+            let spawned;
+            (spawned, launch.workspace.files) =
+                self.spawn(invocation, launch.workspace.files).await;
+            let running = spawned?;
             return Ok(self.attend(act, running, launch, false).await);
         }
         let (ask, cleared) = oneshot::channel();
@@ -61,6 +66,23 @@ impl<'a> Context<'a> {
         ran
     }
 
+    /// Starting a program blocks until it is loaded. If others are running, another thread waits
+    /// for that, so that they are not kept waiting in turn.
+    async fn spawn(
+        &self,
+        invocation: Invocation,
+        files: Files,
+    ) -> (Result<Running, Failure>, Files) {
+        let spawn = move || (invocation.spawn(&files), files);
+        let host = self.host();
+        match host.spawners.try_acquire() {
+            Ok(_turn) if host.slots.available_permits() + 1 < host.jobs => {
+                tokio::task::spawn_blocking(spawn).await.expect("starting a program does not panic")
+            }
+            _ => spawn(),
+        }
+    }
+
     async fn attend(
         &self,
         act: &mut Act<'a>,
@@ -71,7 +93,6 @@ impl<'a> Context<'a> {
         let (host, journal, key) = (self.host(), self.journal(), act.key.clone());
         let Workspace { scratch, files, .. } = launch.workspace;
         let entry = host.roster.enter(&files.name, running.group);
-        scratch.get_ahead();
 
         let mut log = host.store.log(journal.run, launch.row);
         let unwritable = || format!("cannot write a log in {}", host.store.dir().display());
@@ -97,7 +118,7 @@ impl<'a> Context<'a> {
         let exit = self.judge(&key, exit.unwrap_or(Exit::Stopped), has_terminal).await;
 
         // A secret step's values are learnt before its stderr is let out.
-        let (outputs, control) = scratch.collect(files);
+        let (outputs, control) = scratch.collect(files, launch.is_local && running.is_gone());
         let outputs = outputs.map(|outputs| self.published(act, outputs));
         self.keep_stdout(act, &mut capture);
         let stderr = capture.finish();

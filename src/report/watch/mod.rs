@@ -33,10 +33,10 @@ pub struct Look {
     pub is_log: bool,
 }
 
+const NAP: Duration = Duration::from_millis(5);
+
 pub fn watch(look: Look) -> Events {
-    let (events, inbox) = Events::channel();
-    std::thread::spawn(move || Watcher::new(look).run(&inbox));
-    events
+    Events::to(move |inbox| Watcher::new(look).run(&inbox))
 }
 
 struct Watcher {
@@ -90,7 +90,11 @@ impl Watcher {
             };
             match inbox.next(patience) {
                 Ok(event) => self.take(event),
-                Err(RecvTimeoutError::Timeout) => self.flush(),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.flush();
+                    // While we are not listening, an event costs the engine no system call.
+                    std::thread::park_timeout(NAP);
+                }
                 Err(RecvTimeoutError::Disconnected) => return self.flush(),
             }
             if self.outlet.is_full() || self.live.as_ref().is_some_and(Live::is_due) {
