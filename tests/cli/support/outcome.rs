@@ -13,11 +13,7 @@ pub struct Finished {
 impl Finished {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(
-            self.code, code,
-            "\nstdout:\n{}\nstderr:\n{}",
-            self.stdout, self.stderr
-        );
+        assert_eq!(self.code, code, "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
         self
     }
 
@@ -29,22 +25,14 @@ impl Finished {
     /// Asserts that flowrun said this on stderr.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(
-            self.stderr.contains(text),
-            "no {text:?} in:\n{}",
-            self.stderr
-        );
+        assert!(self.stderr.contains(text), "no {text:?} in:\n{}", self.stderr);
         self
     }
 
     /// Asserts that stdout holds this.
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
-        assert!(
-            self.stdout.contains(text),
-            "no {text:?} in:\n{}",
-            self.stdout
-        );
+        assert!(self.stdout.contains(text), "no {text:?} in:\n{}", self.stdout);
         self
     }
 

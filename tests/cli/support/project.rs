@@ -18,11 +18,7 @@ pub struct Project {
 
 impl Project {
     pub fn empty() -> Self {
-        Self {
-            dir: TempDir::new().unwrap(),
-            temp: TempDir::new().unwrap(),
-            env: Vec::new(),
-        }
+        Self { dir: TempDir::new().unwrap(), temp: TempDir::new().unwrap(), env: Vec::new() }
     }
 
     pub fn new(process: &str) -> Self {
@@ -52,9 +48,8 @@ impl Project {
     pub fn write(&self, name: &str, text: &str) {
         let text = text.strip_prefix('\n').unwrap_or(text);
         let indent = &text[..text.len() - text.trim_start_matches(' ').len()];
-        let lines = text
-            .split_inclusive('\n')
-            .map(|line| line.strip_prefix(indent).unwrap_or(line));
+        let lines =
+            text.split_inclusive('\n').map(|line| line.strip_prefix(indent).unwrap_or(line));
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, lines.collect::<String>().trim_end_matches(' ')).unwrap();
@@ -140,8 +135,7 @@ impl Project {
         let state = self.state();
         let steps = state["steps"].as_array().unwrap();
         let step = steps.iter().find(|step| step["path"] == path);
-        step.unwrap_or_else(|| panic!("no step {path} in {state:#}"))
-            .clone()
+        step.unwrap_or_else(|| panic!("no step {path} in {state:#}")).clone()
     }
 
     /// The lines of `log`, joined by spaces.

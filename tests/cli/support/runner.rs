@@ -24,11 +24,7 @@ impl Runner {
         command.stdout(stdout.try_clone().unwrap());
         command.stderr(stderr.try_clone().unwrap());
         let child = command.spawn().unwrap();
-        Self {
-            child,
-            stdout,
-            stderr,
-        }
+        Self { child, stdout, stderr }
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -52,9 +48,7 @@ impl Runner {
         until("the command to end", || self.has_ended());
         let status = self.child.wait().unwrap();
         Finished {
-            code: status
-                .code()
-                .unwrap_or_else(|| 128 + status.signal().unwrap()),
+            code: status.code().unwrap_or_else(|| 128 + status.signal().unwrap()),
             stdout: self.stdout(),
             stderr: self.stderr(),
         }
