@@ -1,11 +1,12 @@
 //! Process groups: who is in them, and how they are ended.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getpgrp};
 use tokio::time::{sleep, timeout};
 
 /// How long a killed program may take to go. One that takes longer is stuck in the kernel.
@@ -28,20 +29,32 @@ impl Living {
         let started = fields.get(19)?.parse().ok()?;
         (!matches!(fields[0], "Z" | "X")).then_some(Self { pid, group, started })
     }
+}
 
-    pub fn all() -> impl Iterator<Item = Self> {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten();
-        entries.filter_map(|entry| {
-            Self::find(Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?))
-        })
-    }
+fn all_pids() -> impl Iterator<Item = Pid> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten();
+    entries.filter_map(|entry| Some(Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?)))
+}
+
+/// The groups of the programs that have this `FLOWRUN_OUTPUT`, and the leader's. That finds one
+/// which was never noted, has outlived its leader, or has a group of its own, as under `timeout`.
+pub fn marked(marker: &str, leader: Option<Pid>) -> Vec<Pid> {
+    let variable = format!("FLOWRUN_OUTPUT={marker}");
+    let is_marked = |pid: &Pid| {
+        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|own| own == variable.as_bytes())
+    };
+    let found = all_pids().filter(is_marked).filter_map(Living::find).map(|process| process.group);
+    let groups: BTreeSet<_> = found.chain(leader).collect();
+    groups.into_iter().filter(|group| *group != getpgrp() && group.as_raw() > 1).collect()
 }
 
 /// A zombie still counts for `kill`, and where nothing reaps orphans it does so for ever.
 fn has_members(group: Pid) -> bool {
     let is_member = |process: Living| process.group == group;
     killpg(group, None) != Err(Errno::ESRCH)
-        && (Living::find(group).is_some_and(is_member) || Living::all().any(is_member))
+        && (Living::find(group).is_some_and(is_member)
+            || all_pids().filter_map(Living::find).any(is_member))
 }
 
 /// Drops each group from the list as it empties, since its id may then go to another.

@@ -18,7 +18,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep_until};
 
 use super::{Capture, Terminal, group, slurm};
-use crate::record::{Events, Failure, FailureKind, Stream};
+use crate::record::{Events, Failure, FailureKind, Stream, Trace};
 
 /// How long output may trail the exit, as from `> >(tee log)`. A program left in the background
 /// holds the pipes open for ever, so their end cannot be waited for.
@@ -42,7 +42,7 @@ pub struct Stopping<'a> {
     /// Resolves if the grace period is to be cut short.
     pub hurry: LocalBoxFuture<'a, ()>,
     pub grace: Duration,
-    pub job: Option<&'a str>,
+    pub trace: &'a Trace,
 }
 
 pub(super) struct Pipe(Option<Receiver>);
@@ -182,7 +182,7 @@ async fn end(
         biased;
         status = child.wait() => {
             let status = status?;
-            if let Some(job) = stopping.job.filter(|_| status.signal().is_some()) {
+            if let Some(job) = stopping.trace.job.as_ref().filter(|_| status.signal().is_some()) {
                 // Someone killed `srun`, and its job would run on beside the next attempt.
                 slurm::signal(job, Signal::SIGTERM, stopping.grace, stopping.hurry).await?;
                 slurm::remove(job).await?;
@@ -192,29 +192,34 @@ async fn end(
         signal = stopping.asked => (signal, Exit::Stopped),
         () = terminal.wanted_by(group) => (Signal::SIGTERM, Exit::WantedTerminal),
     };
-    let groups = [group];
-    let stop = stop(&groups, stopping.job, signal, stopping.grace, stopping.hurry);
+    let stop = stop(Some(group), stopping.trace, signal, stopping.grace, stopping.hurry);
     let (status, stopped) = tokio::join!(child.wait(), stop);
-    status.and(stopped).map(|()| exit)
+    status.and(stopped).map(|_| exit)
 }
 
-/// Ends an attempt's programs, here and on the cluster.
+/// Ends an attempt's programs, here and on the cluster, and tells whether any ran here.
 pub(super) async fn stop(
-    groups: &[Pid],
-    job: Option<&str>,
+    leader: Option<Pid>,
+    trace: &Trace,
     signal: Signal,
     grace: Duration,
     hurry: LocalBoxFuture<'_, ()>,
-) -> io::Result<()> {
+) -> io::Result<bool> {
     let hurry = hurry.shared();
-    let Some(job) = job else {
-        return group::end(groups, signal, grace, hurry).await;
-    };
     // A signal to `srun` kills the job outright, so the job is asked first. It is removed last,
     // since `srun` may be submitting it just now. An INT would only make `srun` print a status.
-    let asked = slurm::signal(job, signal, grace, hurry.clone()).await;
-    group::end(groups, Signal::SIGTERM, grace, hurry).await?;
-    asked.and(slurm::remove(job).await)
+    let (asked, signal) = match &trace.job {
+        Some(job) => (slurm::signal(job, signal, grace, hurry.clone()).await, Signal::SIGTERM),
+        None => (Ok(()), signal),
+    };
+    let groups = group::marked(&trace.marker, leader);
+    group::end(&groups, signal, grace, hurry.clone()).await?;
+    // A trap may have started more.
+    group::end(&group::marked(&trace.marker, None), Signal::SIGKILL, grace, hurry).await?;
+    if let Some(job) = &trace.job {
+        asked.and(slurm::remove(job).await)?;
+    }
+    Ok(!groups.is_empty())
 }
 
 impl Exit {
@@ -238,6 +243,7 @@ impl Exit {
         };
         let meaning = match code {
             126 => " (a command is not executable)",
+            141 => " (SIGPIPE: a reader such as `head` or `grep -q` closed a pipe early)",
             127 => " (a command was not found)",
             _ => "",
         };

@@ -1,12 +1,14 @@
 //! `flowrun cancel`.
 
+use std::time::Instant;
+
 use anyhow::Result;
 
 use super::Global;
 use super::session::Session;
 use crate::engine::OnSignal;
 use crate::engine::cancel::{Cancelled, cancel};
-use crate::report::{Advice, Look};
+use crate::report::{Look, summary};
 
 /// Stop a run for good, or cancel the child of one call. `finally` steps run
 #[derive(clap::Args)]
@@ -27,20 +29,16 @@ impl Args {
             .path
             .as_ref()
             .map_or(format!("run {}", run.id), |path| format!("the child of {path}"));
+        let began = Instant::now();
         session.drive(async {
             match cancel(&session.host, &run, self.path.as_deref()).await? {
                 Cancelled::Passed => session
                     .say(&format!("{what} is cancelled; the run's runner sees to the clean-up")),
-                Cancelled::Done(run) if run.status.is_for_good() => {
-                    session.say(&format!("run {} is {}", run.id, run.status))
-                }
                 Cancelled::Done(run) => {
-                    let advice = Advice::of(&session.host.store, &run, &global.commands())?;
-                    session.say(&format!(
-                        "{what} is cancelled, and run {} can go on\n{}",
-                        run.id,
-                        advice.text().trim_end()
-                    ));
+                    let store = &session.host.store;
+                    session.say(
+                        summary::text(store, &run, began.elapsed(), &global.commands())?.trim(),
+                    );
                 }
             }
             Ok(())

@@ -23,8 +23,15 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global) -> Result<()> {
         let (store, run) = global.find(&self.run)?;
-        send_signal(&store, &run, &self.name, flags::values(&self.set))?;
+        let missed = send_signal(&store, &run, &self.name, flags::values(&self.set))?;
         let restart = global.commands().restart(&run.id, &[]);
+        if let Some(deadline) = missed {
+            global.say(&format!(
+                "the wait timed out at {}, so the signal is only kept for a retry or a restart",
+                deadline.local()
+            ));
+            return Ok(());
+        }
         global.say(&match run.status {
             RunStatus::Running => {
                 format!("signal `{}` is recorded, and the run's runner goes on", self.name)

@@ -12,6 +12,8 @@ use crate::expr::{Dynamic, Expression, Script, Template};
 use crate::record::{NodeKind, OnFailure, Slot};
 
 pub type Fields = Vec<(String, Dynamic)>;
+/// A call's inputs. Each has a fingerprint of its own, since it reaches other steps of the child.
+pub type With = IndexMap<String, Traced<Dynamic>>;
 pub type Texts = Vec<(String, Template)>;
 
 #[derive(Debug)]
@@ -89,7 +91,7 @@ pub struct Surroundings {
 #[derive(Debug)]
 pub enum Action {
     Run(Box<Program>),
-    Call { child: Rc<Process>, with: IndexMap<String, Traced<Dynamic>> },
+    Call { child: Rc<Process>, with: With },
     Block { block: Block, outputs: Fields },
     Set(Fields),
     Fail(Template),

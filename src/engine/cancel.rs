@@ -9,11 +9,10 @@ use anyhow::Result;
 use super::ambient::secrets_of;
 use super::journal::Journal;
 use super::outcome::Outcome;
-use super::stop::Halt;
 use super::takeover::take_over;
 use super::{Host, Mode, Runner, walk};
 use crate::definition::Definition;
-use crate::record::{Key, NodeKind, Problem, Run, RunStatus, Status};
+use crate::record::{Failure, FailureKind, Key, NodeKind, Problem, Reason, Run, RunStatus, Status};
 use crate::store::{Claim, Store};
 
 /// How long a live runner is watched, so that a quick clean-up is over when the command returns.
@@ -28,6 +27,20 @@ pub enum Cancelled {
 
 fn ended(run: &Run) -> Problem {
     Problem::refused(format!("run {} has ended for good: it is {}", run.id, run.status))
+}
+
+/// Whether the run has ended for good, and its `finally` steps have not all had their turn.
+pub fn has_cleanup_left(store: &Store, run: &Run) -> Result<bool> {
+    let is_interrupted = || {
+        let root = store
+            .nodes_where(run.number, |key, status| key == "." && status == Status::Interrupted);
+        root.map(|root| !root.0.is_empty())
+    };
+    Ok(run.fate.is_some()
+        && (run.crashed
+            || run.wake.is_some()
+            || run.status == RunStatus::Running
+            || is_interrupted()?))
 }
 
 /// Stores the request, and gives the key of the call whose child is meant.
@@ -64,11 +77,7 @@ pub fn request(store: &Store, run: &Run, path: Option<&str>) -> Result<Option<Ke
     });
     let child = child.transpose()?;
     // A run whose clean-up was cut short may be cancelled again, to finish it.
-    let is_unfinished = run.crashed
-        || run.wake.is_some()
-        || run.status == RunStatus::Running
-        || nodes.status(&Key::root()) == Status::Interrupted;
-    if run.fate.is_some() && child.is_none() && is_unfinished
+    if child.is_none() && has_cleanup_left(store, run)?
         || store.ask_to_cancel(run.number, child.as_ref())?
     {
         return Ok(child);
@@ -121,15 +130,23 @@ async fn clean_up(
         return runner.walk().await;
     };
     walk::fetch_secrets(&runner).await;
+    let path = child.path();
     let outcome = runner.attend(walk::cancel_child(&runner, child)).await;
     // The rest of the run has not been touched, and goes on as it would have.
-    let error = error.unwrap_or_else(|| Halt::by_operator().failure.into());
-    match (outcome, status) {
-        (outcome @ (Outcome::Cancelled(_) | Outcome::Aborted(_)), _) => {
+    let is_dealt_with =
+        |error: &Reason| Key::from(&*path).holds(&error.step.as_deref().unwrap_or("").into());
+    let error = error.filter(|error| !is_dealt_with(error));
+    let paused = || {
+        Failure::new(FailureKind::Interrupted, format!("the child of {path} was cancelled")).into()
+    };
+    match (outcome, status, error) {
+        (outcome @ (Outcome::Cancelled(_) | Outcome::Aborted(_)), ..) => {
             runner.finish(outcome).await
         }
-        (_, RunStatus::Waiting) => runner.detach().await,
-        (_, RunStatus::Failed) => runner.finish(Outcome::Failed(error)).await,
-        _ => runner.finish(Outcome::Interrupted(error)).await,
+        (_, RunStatus::Waiting, _) => runner.detach().await,
+        (Outcome::Failed(error), ..) | (_, RunStatus::Failed, Some(error)) => {
+            runner.finish(Outcome::Failed(error)).await
+        }
+        (.., error) => runner.finish(Outcome::Interrupted(error.unwrap_or_else(paused))).await,
     }
 }

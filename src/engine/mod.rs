@@ -3,6 +3,7 @@
 
 mod ambient;
 pub mod cancel;
+mod finish;
 mod host;
 mod journal;
 mod outcome;

@@ -9,13 +9,12 @@ use anyhow::Result;
 use tokio::sync::Semaphore;
 
 use super::journal::Journal;
-use super::outcome::Outcome;
 use super::plan::{Facts, Plan, Request};
 use super::stop::{Cause, Halt};
 use super::walk::{self, Context, Lull};
 use crate::activity::Scratch;
 use crate::definition::{Definition, Retry, Setting};
-use crate::record::{FailureKind, Happening, Incident, Key, Reason, Run, RunStatus, Status, Time};
+use crate::record::{FailureKind, Happening, Key, Reason, Run, RunStatus, Time};
 use crate::store::{Change, Claim, NamedLock};
 
 /// Who runs the run, which decides what is waited for and what is left for later.
@@ -50,12 +49,12 @@ pub struct Runner<'h> {
     pub(super) cancels: RefCell<Vec<Key>>,
     pub(super) cancelled: Rc<Cause>,
     pub(super) aborted: Rc<Cause>,
-    fate: RefCell<Option<(RunStatus, Option<Reason>)>>,
+    pub(super) fate: RefCell<Option<(RunStatus, Option<Reason>)>>,
     /// The earliest that anything left waiting is due, and the signals that it waits for.
     pub(super) wake: Cell<Option<Time>>,
     pub(super) awaited: RefCell<Vec<String>>,
-    _lock: Option<Rc<NamedLock>>,
-    _claim: Claim,
+    pub(super) lock: Option<Rc<NamedLock>>,
+    pub(super) claim: Claim,
 }
 
 impl<'h> Runner<'h> {
@@ -96,19 +95,19 @@ impl<'h> Runner<'h> {
             lull: Lull::default(),
             calls: RefCell::default(),
             cancels: RefCell::default(),
-            cancelled: Rc::default(),
+            cancelled: Cause::sparing_cleanup(),
             aborted: Cause::sparing_cleanup(),
             wake: Cell::new(None),
             awaited: RefCell::default(),
-            _lock: None,
-            _claim: claim,
+            lock: None,
+            claim,
         }
     }
 
     /// Holds the process's `lock` for as long as this runner lives.
     pub(super) fn holding(mut self, lock: Option<(String, NamedLock)>) -> Self {
         if let Some((name, lock)) = lock {
-            let lock = self._lock.insert(Rc::new(lock));
+            let lock = self.lock.insert(Rc::new(lock));
             self.locks.get_mut().insert(name, Rc::downgrade(lock));
         }
         self
@@ -164,6 +163,9 @@ impl<'h> Runner<'h> {
             walk::fetch_secrets(&self).await;
         }
         let outcome = self.attend(Context::root(&self).instance()).await;
+        if self.fate.borrow().is_some() {
+            walk::give_up_waiting(&self, &Key::root()).await;
+        }
         self.finish(outcome).await
     }
 
@@ -201,52 +203,6 @@ impl<'h> Runner<'h> {
         }
     }
 
-    /// Leaves the run to the scheduler.
-    pub async fn detach(self) -> Result<Run> {
-        self.wake_by(Time::now());
-        self.finish(Outcome::Waiting).await
-    }
-
-    pub(super) async fn finish(self, outcome: Outcome) -> Result<Run> {
-        let host = self.journal.host;
-        let fate = self.fate.borrow().clone();
-        let (status, wake) = match (&fate, &outcome) {
-            (Some((fate, _)), _) => (*fate, None),
-            (_, Outcome::Done) => (RunStatus::Succeeded, None),
-            // What does not depend on a held failure goes on first.
-            (_, Outcome::Held(_)) if self.wake.get().is_none() => (RunStatus::Failed, None),
-            (_, Outcome::Waiting | Outcome::Held(_) | Outcome::Parked) => {
-                (RunStatus::Waiting, self.wake.get())
-            }
-            (_, Outcome::Failed(_)) => (RunStatus::Failed, None),
-            (_, Outcome::Interrupted(_)) => (RunStatus::Interrupted, None),
-            (_, Outcome::Cancelled(_)) => (RunStatus::Cancelled, None),
-            (_, Outcome::Aborted(_)) => (RunStatus::Aborted, None),
-        };
-        let is_cut_short = status == RunStatus::Interrupted
-            || self.journal.node(&Key::root()).status == Status::Interrupted;
-        let is_put_down =
-            self.mode == Mode::Scheduler && is_cut_short && host.stop().halt().is_some();
-        let wake = if is_put_down { Some(Time::now()) } else { wake };
-        let error = match fate {
-            Some((_, Some(error))) => Some(error),
-            Some((_, None)) => Some(Halt::by_operator().failure.into()),
-            None => outcome.error().cloned(),
-        };
-        let is_stuck =
-            status == RunStatus::Interrupted && self.mode == Mode::Scheduler && !is_put_down;
-        if let Some(error) = error.as_ref().filter(|_| {
-            status == RunStatus::Failed || is_stuck || matches!(outcome, Outcome::Held(_))
-        }) {
-            self.journal.queue(Change::Incidents(self.incidents(error)));
-        }
-        self.save(|run| (run.status, run.wake, run.error) = (status, wake, error.clone()));
-        walk::sweep_checkpoints(&self, status.is_for_good());
-        host.commit().await;
-        let run = host.store.claimed(self.run.number, &self._claim)?;
-        Ok(run.unwrap_or(self.run))
-    }
-
     pub(super) fn plan(&self, request: &Request, within: &Key) -> Plan {
         let facts = Facts {
             nodes: &self.journal.nodes(),
@@ -256,34 +212,5 @@ impl<'h> Runner<'h> {
             cancels: &self.cancels.borrow(),
         };
         Plan::new(&facts, request, within)
-    }
-
-    /// The failures that began at a step and that nothing has dealt with, or else the run's own.
-    fn incidents(&self, error: &Reason) -> Vec<Incident> {
-        let flags = self.plan(&Request::default(), &Key::root()).flags_to_retry();
-        let nodes = self.journal.nodes();
-        let mut failed: Vec<_> =
-            nodes.0.iter().filter(|(_, node)| node.status == Status::Failed).collect();
-        failed.sort_by_key(|(_, node)| node.number);
-        let incident = |path: String, attempts, error: &Reason| Incident {
-            path,
-            attempts,
-            error: error.clone(),
-            flags: flags.clone(),
-        };
-        let open = failed
-            .into_iter()
-            .filter(|(key, _)| !nodes.around(key).any(|(_, outer)| outer.status.is_finished()));
-        let mut incidents: Vec<_> = open
-            .filter(|(key, _)| !key.is_instance())
-            .filter_map(|(key, node)| {
-                let error = node.error.as_ref().filter(|error| error.step == Some(key.path()))?;
-                Some(incident(key.path(), node.attempts, error))
-            })
-            .collect();
-        if incidents.is_empty() {
-            incidents.push(incident(error.step.clone().unwrap_or_default(), 1, error));
-        }
-        incidents
     }
 }

@@ -5,10 +5,11 @@ use anyhow::Result;
 use super::ambient::secrets_of;
 use crate::definition::Definition;
 use crate::record::wording::suggestion;
-use crate::record::{Problem, Run, Values};
+use crate::record::{Problem, Run, Status, Time, Values};
 use crate::store::Store;
 
-pub fn send_signal(store: &Store, run: &Run, name: &str, values: Values) -> Result<()> {
+/// Gives the deadline of the wait that it was meant for, if it comes too late for that.
+pub fn send_signal(store: &Store, run: &Run, name: &str, values: Values) -> Result<Option<Time>> {
     let definition = Definition::stored(&store.bundle(run)?)?;
     let names = definition.signals();
     if !names.contains(name) {
@@ -28,5 +29,11 @@ pub fn send_signal(store: &Store, run: &Run, name: &str, values: Values) -> Resu
         ))
         .into());
     }
-    Ok(())
+    let waiting = store.nodes_where(run.number, |_, status| status == Status::Waiting)?;
+    let waits = waiting.0.values().filter(|node| node.signal.as_deref() == Some(name));
+    let latest = waits
+        .map(|node| node.deadline)
+        .collect::<Option<Vec<_>>>()
+        .and_then(|all| all.into_iter().max());
+    Ok(latest.filter(|deadline| deadline.left().is_zero()))
 }

@@ -48,7 +48,8 @@ pub struct Cause {
 }
 
 impl Cause {
-    /// For a decision of the process's own, which is no reason to break off a `finally`.
+    /// For a cancel or a timeout. Only a signal breaks a `finally` off, since a restart can then
+    /// finish it.
     pub fn sparing_cleanup() -> Rc<Self> {
         Rc::new(Self { spares_cleanup: true, ..Self::default() })
     }

@@ -6,7 +6,7 @@ use cel::{ExecutionError, IdedExpr};
 use serde_json::Value;
 
 use super::functions::{ENV, ROOT};
-use super::names::{self, Read};
+use super::names::{self, Found, Read, position};
 use super::value::{Bound, from_cel, type_of};
 use crate::record::wording::excerpt;
 use crate::record::{Failure, FailureKind, limits};
@@ -41,7 +41,7 @@ impl Mistake {
 pub struct Expression {
     source: String,
     tree: IdedExpr,
-    reads: Vec<Read>,
+    found: Found,
 }
 
 impl Expression {
@@ -60,9 +60,9 @@ impl Expression {
             .enable_ident_escape_syntax(true)
             .parse(&names::quote_hyphens(source, is_input));
         let mut tree = parsed.map_err(|errors| syntax(source, &errors).near(source))?;
-        let reads = names::extract(&mut tree).map_err(|mistake| mistake.near(source))?;
+        let found = names::extract(&mut tree).map_err(|mistake| mistake.near(source))?;
         let source = source.into();
-        Ok(Self { source, tree, reads })
+        Ok(Self { source, tree, found })
     }
 
     pub fn source(&self) -> &str {
@@ -70,11 +70,16 @@ impl Expression {
     }
 
     pub fn reads(&self) -> &[Read] {
-        &self.reads
+        &self.found.reads
+    }
+
+    /// Each read that is tested against a literal with `==` or `!=`, with that literal.
+    pub fn comparisons(&self) -> impl Iterator<Item = (&Read, &Value)> {
+        self.found.comparisons.iter().map(|(read, literal)| (&self.found.reads[*read], literal))
     }
 
     pub fn eval(&self, scope: &dyn Scope) -> Result<Value, Failure> {
-        let bound: Vec<_> = self.reads.iter().map(|read| scope.read(read)).collect();
+        let bound: Vec<_> = self.found.reads.iter().map(|read| scope.read(read)).collect();
         let values = bound.iter().map(|value| Some(&*value.as_ref().ok()?.0));
         let variables = Variables(values.collect());
         let result = ROOT.with(|root| {
@@ -117,10 +122,6 @@ impl VariableResolver for Variables<'_> {
     }
 }
 
-fn position(variable: &str) -> Option<usize> {
-    variable.strip_prefix('@')?.parse().ok()
-}
-
 /// CEL's own syntax errors list every token that its grammar would take.
 fn syntax(source: &str, errors: &cel::ParseErrors) -> Mistake {
     let said = errors.errors.first().map_or("", |error| &error.msg);
@@ -155,6 +156,9 @@ fn reworded(error: &ExecutionError) -> String {
     match error {
         NoSuchKey(key) => format!("there is no `{key}`; has(…) tests for what may be missing"),
         FunctionError { function, message } => format!("{function}(): {message}"),
+        NoSuchOverload(overload) if overload.argument_types().iter().any(|kind| kind == "null_type") => {
+            "a value is null, as a field of `error` is where it does not apply; test `!= null` first".into()
+        }
         NoSuchOverload(overload) => format!(
             "`{}` does not take {}; {convert}",
             overload.function().trim_matches('_'),

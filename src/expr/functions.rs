@@ -10,6 +10,9 @@ use crate::record::limits;
 
 pub const OWN: [&str; 5] = ["lines", "from_json", "to_json", "glob", "range"];
 
+/// Put around whatever a macro goes through, since CEL takes the keys of a map in any order.
+pub const IN_ORDER: &str = "@in_order";
+
 /// Keeps nested macros over long lists from holding up the runner for minutes.
 const MOST_ITERATIONS: u64 = 20_000_000;
 
@@ -33,10 +36,18 @@ fn root() -> Result<Context<'static, 'static>, cel::DeclarationError> {
     context.add_function("to_json", to_json)?;
     context.add_function("glob", glob)?;
     context.add_function("range", range)?;
+    context.add_function(IN_ORDER, in_order)?;
     Ok(context)
 }
 
 type Answer = Result<Value, ExecutionError>;
+
+fn in_order(value: Value) -> Answer {
+    let Value::Map(map) = &value else { return Ok(value) };
+    let mut keys: Vec<_> = map.map.keys().collect();
+    keys.sort();
+    Ok(keys.into())
+}
 
 fn lines(text: Arc<String>) -> Answer {
     if text.lines().nth(limits::ITEMS.most).is_some() {

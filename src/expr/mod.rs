@@ -1,5 +1,6 @@
 //! Expressions (CEL), the templates that hold them, and scripts that take them as data.
 
+mod comparisons;
 mod expression;
 mod functions;
 mod names;

@@ -1,10 +1,10 @@
 //! Finds what an expression reads, so that it can be checked early and only that is bound.
 
 use cel::IdedExpr;
-use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 
-use super::Mistake;
-use super::functions::{ENV, OWN};
+use super::functions::{ENV, IN_ORDER, OWN};
+use super::{Mistake, comparisons};
 use crate::record::wording::suggestion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,16 +99,27 @@ pub fn variable(position: usize) -> String {
     format!("@{position}")
 }
 
+pub fn position(variable: &str) -> Option<usize> {
+    variable.strip_prefix('@')?.parse().ok()
+}
+
+#[derive(Debug, Default)]
+pub struct Found {
+    pub reads: Vec<Read>,
+    /// Each by the position of its read.
+    pub comparisons: Vec<(usize, serde_json::Value)>,
+}
+
 /// Replaces each read in the tree by a variable, and lists them.
-pub fn extract(tree: &mut IdedExpr) -> Result<Vec<Read>, Mistake> {
+pub fn extract(tree: &mut IdedExpr) -> Result<Found, Mistake> {
     let mut finder = Finder::default();
     finder.visit(tree)?;
-    Ok(finder.reads)
+    Ok(finder.found)
 }
 
 #[derive(Default)]
 struct Finder {
-    reads: Vec<Read>,
+    found: Found,
     /// The variables of the macros around the node in hand.
     local: Vec<String>,
 }
@@ -137,6 +148,7 @@ impl Finder {
                     call.target.iter_mut().try_for_each(|target| self.visit(target))?;
                 }
                 call.args.iter_mut().try_for_each(|arg| self.visit(arg))?;
+                self.found.comparisons.extend(comparisons::of(call));
                 if call.func_name == "glob" {
                     let (name, fields) = (Name::Dir, Vec::new());
                     let expr = self.bind(Read { name, fields });
@@ -145,6 +157,9 @@ impl Finder {
             }
             Expr::Comprehension(macro_call) => {
                 self.visit(&mut macro_call.iter_range)?;
+                let args = vec![std::mem::take(&mut macro_call.iter_range)];
+                let in_order = CallExpr { func_name: IN_ORDER.into(), target: None, args };
+                macro_call.iter_range.expr = Expr::Call(in_order);
                 self.visit(&mut macro_call.accu_init)?;
                 let outer = self.local.len();
                 self.local.push(macro_call.iter_var.clone());
@@ -193,10 +208,10 @@ impl Finder {
     }
 
     fn bind(&mut self, read: Read) -> Expr {
-        let known = self.reads.iter().position(|known| *known == read);
+        let known = self.found.reads.iter().position(|known| *known == read);
         Expr::Ident(variable(known.unwrap_or_else(|| {
-            self.reads.push(read);
-            self.reads.len() - 1
+            self.found.reads.push(read);
+            self.found.reads.len() - 1
         })))
     }
 }

@@ -188,6 +188,14 @@ impl<'a> Scanner<'a> {
         let Some((command, rest)) = words[start..].split_first() else {
             return;
         };
+        // The shell reads a trap's text again, so a variable that is left in it stays one word.
+        if let (b"trap", Some(action)) = (command.text, rest.iter().find(|word| word.text != b"--"))
+        {
+            let quoted = self.places[action.places.clone()].iter_mut();
+            quoted
+                .filter(|place| place.quoting == Quoting::Single)
+                .for_each(|place| place.quoting = Quoting::Bare);
+        }
         let compares =
             |word: &Word| matches!(word.text, b"-eq" | b"-ne" | b"-lt" | b"-le" | b"-gt" | b"-ge");
         let makes_integers = |word: &Word| word.text.starts_with(b"-") && word.text.contains(&b'i');
@@ -221,6 +229,12 @@ impl<'a> Scanner<'a> {
         {
             let inside = memchr::memchr_iter(HOLE, &text[..close]).count();
             self.refuse(first..first + inside, ARITHMETIC);
+        }
+        if [&b"{\0.."[..], b"..\0}"].iter().any(|range| memchr::memmem::find(text, range).is_some())
+        {
+            let bare =
+                self.places[first..].iter_mut().filter(|place| place.quoting == Quoting::Bare);
+            bare.for_each(|place| place.quoting = Quoting::Unsafe("a range in braces (use `seq`)"));
         }
         let places = first..self.places.len();
         Word { text, places }

@@ -21,6 +21,11 @@ fn variable(position: usize) -> String {
     format!("FLOWRUN_VALUE_{position}")
 }
 
+/// Exactly one word when bare, in double quotes and in a here-document.
+fn word(position: usize) -> String {
+    format!("${{{0}+\"${0}\"}}", variable(position))
+}
+
 impl Script {
     /// `compile` reports its own mistakes, and gives nothing for an expression that has one.
     pub fn parse(
@@ -41,8 +46,6 @@ impl Script {
                 Piece::Value(source) => source,
             };
             let place = places.next().expect("each value has a place");
-            // This is exactly one word when bare, in double quotes and in a here-document.
-            let word = format!("${{{0}+\"${0}\"}}", variable(values.len()));
             let (open, close) = match place.quoting {
                 Quoting::Comment => continue,
                 Quoting::Bare | Quoting::Double => ("", ""),
@@ -61,7 +64,7 @@ impl Script {
                 (true, Quoting::Bare) => text.truncate(text.len() - 1),
                 (true, _) => text.push('\\'),
             }
-            text.extend([open, &word, close]);
+            text.extend([open, &word(values.len()), close]);
             essence += source.trim();
             values.extend(compile(source));
         }
@@ -70,6 +73,16 @@ impl Script {
         }
         let words = plain::words(&pieces);
         Ok(Self { text: text.into(), essence, values, words })
+    }
+
+    /// A program and its arguments, if the script is nothing but one value and that is a list.
+    pub fn as_list(&self, scope: &dyn Scope) -> Result<Option<Vec<String>>, Failure> {
+        let ([value], true) = (&self.values[..], self.text.trim() == word(0)) else {
+            return Ok(None);
+        };
+        let list = value.eval(scope)?;
+        let list = list.as_array().filter(|words| !words.is_empty());
+        Ok(list.map(|words| words.iter().map(text_of).collect()))
     }
 
     /// The variables that must go with the text.

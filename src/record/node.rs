@@ -181,6 +181,13 @@ pub struct Node {
     pub stale: Option<Box<Stale>>,
 }
 
+impl Node {
+    /// Its error if that began here, and is not just passing up from inside.
+    pub fn own_error(&self, key: &Key) -> Option<&Reason> {
+        self.error.as_ref().filter(|error| error.step == Some(key.path()))
+    }
+}
+
 /// A node's values, sealed. They can be large, so they are read only when needed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -254,6 +261,16 @@ impl Nodes {
         // `0` follows `/`, and `\` follows `[`.
         let inside = between("/", "0").chain(between("[", "\\"));
         self.0.get_key_value(key).into_iter().chain(inside)
+    }
+
+    /// The steps at which failures began, in the order that the steps did.
+    pub fn failures(&self) -> impl Iterator<Item = (&Key, &Node, &Reason)> {
+        let failed =
+            self.0.iter().filter(|(key, node)| node.status == Status::Failed && !key.is_instance());
+        let mut failures: Vec<_> =
+            failed.filter_map(|(key, node)| Some((key, node, node.own_error(key)?))).collect();
+        failures.sort_by_key(|(_, node, _)| node.number);
+        failures.into_iter()
     }
 
     /// The nodes that hold `key`, innermost first.

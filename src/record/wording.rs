@@ -58,7 +58,7 @@ pub fn rounded(duration: Duration) -> String {
         millis @ 0..995 => format!("{millis}ms"),
         995..9950 => format!("{:.1}s", duration.as_secs_f64()).replace(".0", ""),
         9950..3_600_000 => whole(seconds),
-        _ => whole((seconds + 30) / 60 * 60),
+        _ => whole(seconds.saturating_add(30) / 60 * 60),
     }
 }
 

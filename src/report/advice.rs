@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Commands;
-use crate::engine::{Refusal, Restart, RestartRequest};
+use crate::engine::{Refusal, Restart, RestartRequest, cancel};
 use crate::record::wording::{first_of, listed, rounded};
 use crate::record::{Node, Nodes, Run, RunStatus, Status};
 use crate::store::Store;
@@ -36,7 +36,16 @@ const MOST: usize = 10;
 impl Advice {
     pub fn of(store: &Store, run: &Run, commands: &Commands) -> Result<Self> {
         if let Err(problem) = Restart::check_status(run, false) {
-            return Ok(Self { reasons: vec![problem.message], ..Self::default() });
+            let is_unfinished =
+                run.status != RunStatus::Running && cancel::has_cleanup_left(store, run)?;
+            let finish = || {
+                way(
+                    "its clean-up was cut short; finish it",
+                    commands.line(&["cancel", &run.id], &[]),
+                )
+            };
+            let ways = is_unfinished.then(finish).into_iter().collect();
+            return Ok(Self { reasons: vec![problem.message], ways, ..Self::default() });
         }
         let plan = |pinned| {
             Restart::plan(

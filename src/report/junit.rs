@@ -20,8 +20,7 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
         };
         settled_at = settled_at.filter(|depth| row.depth > *depth);
         let path = key.path();
-        let began_here =
-            node.error.as_ref().is_some_and(|error| error.step.as_ref() == Some(&path));
+        let began_here = node.own_error(&key).is_some();
         if node.kind.is_leaf() || began_here || node.status == Status::Skipped {
             let mut case =
                 TestCase::new(&path, status(&path, &node, &attempts, settled_at.is_some()));

@@ -52,7 +52,7 @@ pub fn print(
                 && store.attempt(run.number, attempt.row)?.is_some_and(is_live);
             let offset = printer
                 .print(&attempt, offset, is_live && has_company)
-                .context("cannot write to stdout, or read a log")?;
+                .context("cannot copy a log to stdout")?;
             still_open.extend(is_live.then_some((attempt, offset)));
         }
         if !goes_on {

@@ -56,7 +56,7 @@ pub fn text(store: &Store, run: &Run, commands: &Commands, folds: bool) -> Resul
     let verdict = match advice.restartable {
         true if run.status == RunStatus::Waiting => "it is waiting, and can be restarted",
         true => "it can be restarted",
-        false if advice.ways.is_empty() => "it cannot be restarted",
+        false if advice.ways.is_empty() || run.status.is_for_good() => "it cannot be restarted",
         false => "it cannot be restarted until something is decided",
     };
     write!(out, "\n{verdict}\n{}", advice.text())?;
@@ -127,7 +127,7 @@ fn step(
         )?;
     }
     // A failure is told where it began, and not again at each level above.
-    let Some(error) = node.error.as_ref().filter(|error| error.step.as_ref() == Some(&path)) else {
+    let Some(error) = node.own_error(key) else {
         return Ok(());
     };
     if is_one_good || attempts.last().is_some_and(|last| last.error.as_ref() != Some(error)) {

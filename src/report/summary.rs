@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::paint::Paint;
 use super::{Advice, Commands};
-use crate::record::wording::{listed, rounded};
-use crate::record::{Ending, Node, Run, RunStatus, Status, Stream};
+use crate::record::wording::{first_of, listed, rounded};
+use crate::record::{Ending, Key, Node, Run, RunStatus, Status, Stream};
 use crate::store::Store;
 
 const PAINT: Paint = Paint(Stream::Stderr);
@@ -22,12 +22,13 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
         PAINT.status(run.status.name()),
         rounded(took)
     );
-    let noted = store.nodes_where(run.number, |_, status| NOTED.contains(&status))?;
+    let nodes = store
+        .nodes_where(run.number, |_, status| status == Status::Failed || NOTED.contains(&status))?;
     // What a cancel merely stopped has no ending of its own.
     let is_passed_over = |node: &Node| {
         node.status != Status::Cancelled || matches!(node.ending, Some(Ending::CancelHandled(_)))
     };
-    let mut noted: Vec<_> = noted.0.iter().filter(|(_, node)| is_passed_over(node)).collect();
+    let mut noted: Vec<_> = nodes.0.iter().filter(|(_, node)| is_passed_over(node)).collect();
     noted.sort_by_key(|(_, node)| node.number);
     for status in NOTED {
         let paths: Vec<_> = noted
@@ -47,19 +48,23 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
         for cause in std::iter::successors(error.cause.as_ref(), |cause| cause.cause.as_ref()) {
             out += &format!("  while handling {}\n", cause.told(""));
         }
-        let incidents = store.incidents(Some(run.number), None, usize::MAX)?;
-        let others = incidents.iter().map(|(.., incident)| &incident.error);
-        let mut others = others.filter(|other| other.step != error.step);
-        for other in others.by_ref().take(MOST_ERRORS) {
-            out += &format!("{} {}\n", PAINT.status("error:"), other.told(""));
-        }
-        if let more @ 1.. = others.count() {
-            out += &format!("  and {more} more; `flowrun incidents` lists them\n");
-        }
     }
-    if !run.status.is_for_good() {
-        let advice = Advice::of(store, run, commands)?;
-        if !advice.restartable && run.status != RunStatus::Waiting {
+    // A clean-up that failed is told even inside a child that was cancelled.
+    let stands = |key: &Key| {
+        let is_cleanup = key.as_str().contains("/@finally/");
+        nodes.around(key).all(|(_, outer)| match outer.status {
+            Status::Cancelled => is_cleanup || outer.ending.is_none(),
+            status => !status.is_finished(),
+        })
+    };
+    let others = nodes.failures().filter(|(key, _, error)| {
+        stands(key) && error.step != run.error.as_ref().and_then(|own| own.step.clone())
+    });
+    let others = others.map(|(.., error)| format!("{} {}", PAINT.status("error:"), error.told("")));
+    out.extend(first_of(others.collect(), MOST_ERRORS).into_iter().map(|line| line + "\n"));
+    let advice = Advice::of(store, run, commands)?;
+    if !advice.ways.is_empty() {
+        if !advice.restartable && matches!(run.status, RunStatus::Failed | RunStatus::Interrupted) {
             out += "before it can be restarted, something must be decided\n";
         }
         out += &advice.text();

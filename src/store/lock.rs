@@ -5,7 +5,7 @@
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
@@ -16,12 +16,23 @@ use nix::libc;
 
 use super::Store;
 use crate::activity::private_dir;
+use crate::record::Run;
 
 /// The right to change a run.
 pub struct Claim(#[expect(dead_code, reason = "closing it is the release")] File);
 
-/// A process's `lock`.
-pub struct NamedLock(#[expect(dead_code, reason = "closing it is the release")] File);
+/// A process's `lock`. Its file holds the id of the run that took it last.
+pub struct NamedLock(File);
+
+const RESERVED: &str = "\nreserved";
+
+impl NamedLock {
+    /// Keeps others out after it is dropped, for as long as its run is due to be picked up. A
+    /// scheduler's run must not lose its turn to a sleep that a runner in the foreground sits out.
+    pub fn reserve(&self) -> Result<()> {
+        Ok(self.0.write_all_at(RESERVED.as_bytes(), self.0.metadata()?.len())?)
+    }
+}
 
 fn private_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)
@@ -71,13 +82,20 @@ impl Store {
         private_dir(&dir)?;
         let path = dir.join(super::runs::digest(name));
         let file = private_file(&path)?;
-        match file.try_lock() {
-            Ok(()) => {
-                std::fs::write(path, run_id).map(|()| Ok(NamedLock(file))).map_err(Into::into)
-            }
-            Err(TryLockError::WouldBlock) => Ok(Err(std::fs::read_to_string(path)?)),
-            Err(TryLockError::Error(error)) => Err(error.into()),
+        let is_taken = match file.try_lock() {
+            Ok(()) => false,
+            Err(TryLockError::WouldBlock) => true,
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+        };
+        let text = std::fs::read_to_string(&path)?;
+        let holder = text.lines().next().unwrap_or_default();
+        let is_due = |run: Run| run.wake.is_some() && !run.status.is_for_good();
+        let is_reserved = text.ends_with(RESERVED) && holder != run_id;
+        if is_taken || is_reserved && self.with_id(holder)?.is_some_and(is_due) {
+            return Ok(Err(holder.into()));
         }
+        std::fs::write(path, run_id)?;
+        Ok(Ok(NamedLock(file)))
     }
 
     /// SQLite would go on writing to a deleted file without a word.

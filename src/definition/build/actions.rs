@@ -1,13 +1,12 @@
 //! What a step does.
 
-use indexmap::IndexMap;
 use serde_json::json;
 
 use super::Builder;
 use super::values::Keys;
 use crate::definition::yaml::{Data, Yaml};
 use crate::definition::{
-    Action, Body, Command, Http, InputType, Process, Program, Traced, keys, setting,
+    Action, Body, Command, Http, InputType, Process, Program, With, keys, setting,
 };
 use crate::expr::{Dynamic, Mistake, Piece, Script, Template};
 use crate::record::Slot;
@@ -160,11 +159,7 @@ impl Builder<'_, '_> {
         Some(Action::Call { child, with })
     }
 
-    fn with(
-        &mut self,
-        yaml: &Yaml,
-        child: Option<&Process>,
-    ) -> Option<IndexMap<String, Traced<Dynamic>>> {
+    fn with(&mut self, yaml: &Yaml, child: Option<&Process>) -> Option<With> {
         let with = self.named(yaml, |this, entry| {
             let (name, yaml) = (&entry.key, &entry.value);
             let input = child.and_then(|child| child.inputs.get(name));

@@ -15,7 +15,7 @@ pub(super) use process::process;
 use super::load::Loader;
 use super::place::Places;
 use super::yaml::Mistakes;
-use super::{Defaults, Order, Print, Traced, diagnostic};
+use super::{Defaults, InputType, Order, Print, Traced, diagnostic};
 use crate::expr::{Mistake, Name};
 use crate::record::{NodeKind, Slot};
 
@@ -24,6 +24,7 @@ struct Builder<'a, 'files> {
     file: &'a str,
     mistakes: &'a mut Mistakes,
     inputs: Vec<String>,
+    input_types: HashMap<String, InputType>,
     secrets: Vec<String>,
     defaults: Defaults,
     places: Places,

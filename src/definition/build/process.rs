@@ -24,6 +24,7 @@ pub fn process(
         mistakes,
         outer_depth,
         inputs: Vec::new(),
+        input_types: Default::default(),
         secrets: Vec::new(),
         defaults: Defaults::default(),
         places: IndexMap::new(),
@@ -114,6 +115,7 @@ impl Builder<'_, '_> {
             true => self.get(keys, "type", Self::choice)?,
             false => InputType::String,
         };
+        self.input_types.insert(name.clone(), kind);
         let choice = |this: &mut Self, yaml: &Yaml| {
             let converted = kind.convert(yaml.value());
             converted.map_err(|why| this.report(yaml.at, "invalid choice", why)).ok()

@@ -1,8 +1,11 @@
 //! Checks that each name in an expression exists where it is read.
 
+use serde_json::Value;
+
 use super::Builder;
-use crate::expr::{Expression, Mistake, Name, Read};
-use crate::record::{NodeKind, Slot};
+use crate::definition::InputType;
+use crate::expr::{Expression, Mistake, Name, Read, text_of};
+use crate::record::{FailureKind, NodeKind, Slot, Status};
 
 const RESULT: &[&str] = &["status", "outputs", "stdout", "exit_code", "results", "error"];
 const ERROR: &[&str] = &["kind", "message", "step", "exit_code", "status", "stderr", "cause"];
@@ -26,8 +29,40 @@ impl Builder<'_, '_> {
                 self.mistakes.push((at, mistake.near(expression.source())));
             }
         }
+        for (read, literal) in expression.comparisons() {
+            if let Some(help) = self.never_equal(read, literal) {
+                let message = format!(
+                    "`{}.{}` can never equal {literal}",
+                    read.name.text(),
+                    read.fields.join(".")
+                );
+                self.mistakes.push((at, Mistake::new(message, help).near(expression.source())));
+            }
+        }
         self.print.reads.extend_from_slice(expression.reads());
         Some(expression)
+    }
+
+    /// CEL calls two values of different types unequal, so such a slip would only skip a step.
+    fn never_equal(&self, read: &Read, literal: &Value) -> Option<String> {
+        let names = match (read.name, read.fields.last()?.as_str()) {
+            (Name::Inputs, name) => {
+                let kind = *self.input_types.get(name)?;
+                let fits = match kind {
+                    InputType::String => literal.is_string(),
+                    InputType::Int | InputType::Float => literal.is_number(),
+                    InputType::Bool => literal.is_boolean(),
+                    InputType::List | InputType::Map => false,
+                };
+                return (!fits).then(|| format!("its type is {kind}; give the input another `type`, or change the value's quotes"));
+            }
+            (Name::Steps, "status") if read.fields.len() == 2 => Status::NAMES,
+            (Name::Result | Name::Previous, "status") => Status::NAMES,
+            (Name::Error, "kind") => FailureKind::NAMES,
+            _ => return None,
+        };
+        let given = text_of(literal);
+        (!names.contains(&&*given)).then(|| self.suggest(&given, names.iter().copied()))
     }
 
     pub(super) fn mention(&mut self, at: usize, id: &str, field: Option<&str>) {

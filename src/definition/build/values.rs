@@ -25,7 +25,7 @@ impl<'y> Keys<'y> {
 }
 
 /// Keys of other tools, with ours.
-const HABITS: [(&str, &str); 12] = [
+const HABITS: [(&str, &str); 14] = [
     ("name", "id"),
     ("uses", "call"),
     ("script", "run"),
@@ -35,6 +35,8 @@ const HABITS: [(&str, &str); 12] = [
     ("retries", "retry"),
     ("delay", "interval"),
     ("when", "if"),
+    ("working-directory", "working_dir"),
+    ("timeout-minutes", "timeout"),
     ("cwd", "working_dir"),
     ("continue-on-error", "on_failure"),
     ("jobs", "steps"),

@@ -5,42 +5,10 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
+use super::changed::{Changed, EDITED, given, iteration_print};
 use super::{Facts, Move, Plan, Refusal, Why};
-use crate::definition::{Action, Block, Definition, Iteration, Print, Process, Step, Traced};
-use crate::expr::{Dynamic, Name};
-use crate::record::wording::listed;
-use crate::record::{Ending, Key, Node, NodeKind, Slot, Status};
-
-/// What has changed around a step, each with the words for it.
-#[derive(Clone, Default)]
-struct Changed {
-    inputs: IndexMap<String, String>,
-    /// The `env` or `working_dir` that its programs get.
-    surroundings: Option<String>,
-}
-
-impl Changed {
-    /// What makes something that is written like this do something else now.
-    fn cause(&self, old: Option<&Print>, new: Option<&Print>, edited: &str) -> Option<String> {
-        if old.map(|print| print.digest) != new.map(|print| print.digest) {
-            return Some(edited.into());
-        }
-        new?.reads.iter().find_map(|read| match (read.name, read.field(0)) {
-            (Name::Inputs, Some(name)) => self.inputs.get(name).cloned(),
-            (Name::Inputs, None) => self.inputs.values().next().cloned(),
-            (Name::Env, _) => self.surroundings.clone(),
-            _ => None,
-        })
-    }
-
-    fn within(&self, old: &Print, new: &Print, edited: &str) -> Self {
-        let surroundings =
-            self.surroundings.clone().or_else(|| self.cause(Some(old), Some(new), edited));
-        Self { surroundings, inputs: self.inputs.clone() }
-    }
-}
-
-const EDITED: &str = "an edit changes what it does";
+use crate::definition::{Action, Block, Definition, Process, Step};
+use crate::record::{Ending, Key, Node, Slot, Status};
 
 struct Review<'a> {
     facts: &'a Facts<'a>,
@@ -55,7 +23,7 @@ impl Plan {
     pub fn review(&mut self, facts: &Facts, old: &Definition, inputs: &[String]) {
         let said =
             |name: &String| (name.clone(), format!("the new value of input `{name}` reaches it"));
-        let changed = Changed { inputs: inputs.iter().map(said).collect(), surroundings: None };
+        let changed = Changed { inputs: inputs.iter().map(said).collect(), ..Changed::default() };
         Review { facts, plan: self }.instance(
             &Key::root(),
             (&old.root, &facts.definition.root),
@@ -74,6 +42,14 @@ impl Review<'_> {
 
     fn has_finished_work(&self, key: &Key) -> bool {
         self.facts.nodes.within(key).any(|(_, node)| node.status.is_finished())
+    }
+
+    /// Whether finished work at or inside a step stays. A loop's items stand whatever changes.
+    fn keeps_work(&self, key: &Key) -> bool {
+        let body = key.body();
+        let mut nodes =
+            self.facts.nodes.within(key).filter(|(inner, _)| *inner == key || body.holds(inner));
+        nodes.any(|(inner, node)| node.status.is_finished() && !self.plan.discards(inner))
     }
 
     fn instance(&mut self, key: &Key, (old, new): Both<Process>, changed: &Changed) {
@@ -117,7 +93,7 @@ impl Review<'_> {
         let key = |position: usize| prefix.step(&new.steps[position].id);
         // By position: a step that has not finished, and that this one is the first to wait for.
         let mut newly_behind = vec![None; new.steps.len()];
-        let mut told = HashSet::new();
+        let (mut told, mut changed) = (HashSet::new(), changed.clone());
         for position in new.order.sorted() {
             let own = key(position);
             let is_new_need = |need: &&usize| {
@@ -131,8 +107,7 @@ impl Review<'_> {
             newly_behind[position] =
                 inherited.or_else(|| was_at[position].and(needs.iter().find(is_new_need).copied()));
             if let Some(need) = newly_behind[position]
-                && self.facts.nodes.status(&own).is_finished()
-                && !self.plan.discards(&own)
+                && self.keeps_work(&own)
                 && told.insert(need)
             {
                 self.plan
@@ -141,7 +116,13 @@ impl Review<'_> {
             }
             match was_at[position] {
                 Some(before) => {
-                    self.step(&own, (&old.steps[before], &new.steps[position]), changed)
+                    let (old, new) = (&old.steps[before], &new.steps[position]);
+                    self.step(&own, (old, new), &changed);
+                    // What depends on a step that `--from` names is done again anyway.
+                    if matches!(self.plan.moves.get(&own), Some(Move::Redo(why)) if !why.is_from())
+                    {
+                        changed.note_redone(old, new);
+                    }
                 }
                 None if is_complete && !told.contains(&position) => {
                     told.insert(position);
@@ -156,12 +137,7 @@ impl Review<'_> {
                 None => {}
             }
         }
-        let is_redone_from = |position: &usize| {
-            matches!(
-                self.plan.moves.get(&key(*position)),
-                Some(Move::Redo(Why::From | Why::Dependant))
-            )
-        };
+        let is_redone_from = |position: &usize| matches!(self.plan.moves.get(&key(*position)), Some(Move::Redo(why)) if why.is_from());
         let redone: Vec<_> = (0..new.steps.len())
             .filter(|_| !olds.is_empty())
             .filter(is_redone_from)
@@ -170,9 +146,12 @@ impl Review<'_> {
         olds.sort_by(|_, a, _, b| a.cmp(b));
         for (id, before) in olds {
             let gone = prefix.step(id);
-            if self.has_finished_work(&gone)
-                && !redone.iter().any(|redone| old.order.precedes(*redone, before))
-            {
+            // With a new step in its place, it may only have been renamed.
+            let has_begun = self.facts.nodes.get(&gone).is_some_and(|node| node.began);
+            let may_be_repeated =
+                has_begun && !old.steps[before].restartable && was_at.contains(&None);
+            let is_redone = redone.iter().any(|redone| old.order.precedes(*redone, before));
+            if self.has_finished_work(&gone) && !is_redone || may_be_repeated {
                 self.plan.refusals.push(Refusal::Removed(gone.clone()));
             }
             self.plan.moves.insert(gone, Move::Remove);
@@ -212,8 +191,16 @@ impl Review<'_> {
         if !node.kind.is_loop() {
             return self.unit(key, node, (old, new), changed);
         }
+        let items = || (0..node.total as usize).map(|index| key.item(index));
+        if is_open
+            && changed.of_own_work(old, new).is_some()
+            && items().any(|item| self.keeps_work(&item))
+        {
+            let path = key.path();
+            self.plan.remarks.push(format!("the finished items of {path} stand as they were done; --from {path} does them again"));
+        }
         let refusals = self.plan.refusals.len();
-        for item in (0..node.total as usize).map(|index| key.item(index)) {
+        for item in items() {
             // The finished items of a loop that goes on stand, whatever has changed.
             let matters =
                 self.plan.moves.get(&item).map_or(!is_open, |own| !matches!(own, Move::Redo(_)));
@@ -237,13 +224,7 @@ impl Review<'_> {
     }
 
     fn unit(&mut self, key: &Key, node: &Node, (old, new): Both<Step>, changed: &Changed) {
-        let changed = changed.within(
-            &old.surroundings.print,
-            &new.surroundings.print,
-            "an edit changes its `env` or `working_dir`",
-        );
-        let own = changed.cause(Some(&old.print), Some(&new.print), EDITED);
-        let own = own.or(changed.surroundings.clone().filter(|_| node.kind == NodeKind::Program));
+        let (own, changed) = (changed.of_own_work(old, new), changed.inside(old, new));
         let is_open = self.plan.is_reopened(key.as_str());
         if matches!(node.ending, Some(Ending::Skipped)) {
             return;
@@ -263,7 +244,8 @@ impl Review<'_> {
                 self.block(&key.body(), (old, new), is_complete, &changed);
             }
             (Action::Call { child: old, with: old_with }, Action::Call { child: new, with }) => {
-                let mut inner = Changed { inputs: IndexMap::new(), ..changed.clone() };
+                let surroundings = changed.surroundings.clone();
+                let mut inner = Changed { surroundings, ..Changed::default() };
                 for name in new.inputs.keys() {
                     let edited =
                         format!("an edit to the input `{name}` of {} reaches it", new.file);
@@ -273,8 +255,12 @@ impl Review<'_> {
                     inner.inputs.extend(cause.map(|cause| (name.clone(), cause)));
                 }
                 if is_open && !inner.inputs.is_empty() {
-                    self.plan.stale.entry(key.body()).or_default().inputs =
-                        inner.inputs.keys().cloned().collect();
+                    self.plan
+                        .stale
+                        .entry(key.body())
+                        .or_default()
+                        .inputs
+                        .extend(inner.inputs.keys().cloned());
                 }
                 self.instance(&key.body(), (old, new), &inner);
             }
@@ -293,57 +279,4 @@ impl Review<'_> {
             }
         }
     }
-}
-
-fn iteration_print(step: &Step) -> Option<&Print> {
-    Some(match step.iteration.as_deref()? {
-        Iteration::Each { items, .. } => &items.print,
-        Iteration::Repeat(repeat) => &repeat.until.print,
-    })
-}
-
-fn given<'a>(
-    child: &'a Process,
-    with: &'a IndexMap<String, Traced<Dynamic>>,
-    name: &str,
-) -> Option<&'a Print> {
-    let given = with.get(name).or_else(|| child.inputs.get(name)?.default.as_ref());
-    given.map(|given| &given.print)
-}
-
-/// A line for each file that is not as it was stored.
-pub fn changes(old: &Definition, new: &Definition) -> Vec<String> {
-    let differing =
-        new.bundle.files.iter().filter(|(name, text)| old.bundle.files.get(*name) != Some(text));
-    let describe = |(name, _): (&String, _)| {
-        let (Some(old), Some(new)) = (old.file(name), new.file(name)) else {
-            return format!("{name} is new to this run");
-        };
-        let digests = |step: &Step| {
-            let condition = step.condition.as_ref().map(|condition| &condition.print);
-            [Some(&step.print), Some(&step.surroundings.print), condition, iteration_print(step)]
-                .map(|print| print.map(|print| print.digest))
-        };
-        let ids = |process: &Process, wanted: &dyn Fn(&Step) -> bool| -> Vec<_> {
-            process.all_steps().filter(|step| wanted(step)).map(|step| step.id.clone()).collect()
-        };
-        let parts = [
-            (
-                "edited",
-                ids(new, &|step| {
-                    old.step(&step.id).is_some_and(|old| digests(old) != digests(step))
-                }),
-            ),
-            ("added", ids(new, &|step| old.step(&step.id).is_none())),
-            ("removed", ids(old, &|step| new.step(&step.id).is_none())),
-        ];
-        let parts = parts.iter().filter(|(_, ids)| !ids.is_empty());
-        let parts: Vec<_> = parts.map(|(verb, ids)| format!("{verb} {}", listed(ids, 8))).collect();
-        format!(
-            "{name} has changed{}{}",
-            if parts.is_empty() { "" } else { ": " },
-            parts.join("; ")
-        )
-    };
-    differing.map(describe).collect()
 }

@@ -30,6 +30,7 @@ impl std::fmt::Display for Why {
             Self::Secret => write!(f, "it is a secret step, whose values are not stored"),
             Self::Lost(path) => write!(f, "it creates {path}, which is gone"),
             Self::Undone(handler) => write!(f, "{} has undone it", handler.path()),
+            Self::GivenUp => write!(f, "it was given up while it waited"),
             Self::Replaced => write!(f, "an edit has made it another kind of step"),
         }
     }
@@ -146,8 +147,7 @@ impl Listing<'_> {
                     Status::Pending => "it has not run since it was reopened",
                     _ => "it was interrupted",
                 };
-                let mut stale = self.plan.stale.get(key).into_iter().chain(node.stale.as_deref());
-                let is_relisted = kind == NodeKind::Each && stale.any(|stale| stale.items);
+                let is_relisted = self.plan.relists(key, node);
                 let note = if is_relisted {
                     "; its list is worked out again, and finished items stand"
                 } else {

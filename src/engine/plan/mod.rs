@@ -1,6 +1,7 @@
 //! What a restart keeps, reopens, does again or refuses, and why. Making a plan changes nothing.
 
 mod apply;
+mod changed;
 mod edits;
 mod explain;
 mod gone;
@@ -11,12 +12,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
-pub use edits::changes;
+pub use changed::changes;
 pub use explain::{Intent, Line};
 pub use refusal::Refusal;
 
 use crate::definition::{Definition, Step};
-use crate::record::{Key, NodeKind, Nodes, Payload, Stale, Values};
+use crate::record::{Key, Node, NodeKind, Nodes, Payload, Stale, Values};
 
 pub struct Facts<'a> {
     pub nodes: &'a Nodes,
@@ -61,8 +62,16 @@ pub enum Why {
     Secret,
     Lost(String),
     Undone(Key),
+    /// It was left waiting beside a failure, and cancelled when that was dealt with.
+    GivenUp,
     /// It is now another kind of step.
     Replaced,
+}
+
+impl Why {
+    fn is_from(&self) -> bool {
+        matches!(self, Self::From | Self::Dependant)
+    }
 }
 
 /// What becomes of a node. One with no move is kept as it is.
@@ -94,6 +103,8 @@ pub struct Plan {
     /// Handler steps whose `undoes` this plan acts on.
     heeded: Vec<Key>,
     pub refusals: Vec<Refusal>,
+    /// What stands in spite of an edit, though the operator might think otherwise.
+    pub remarks: Vec<String>,
 }
 
 impl Plan {
@@ -125,6 +136,12 @@ impl Plan {
         let is_refused = |key: &Key| self.refusals.iter().any(|refusal| key.holds(refusal.step()));
         let lost = self.moves.iter().filter(|(_, own)| **own == Move::Redo(Why::Secret));
         lost.map(|(key, _)| key).filter(move |key| !is_refused(key))
+    }
+
+    /// Whether the loop's list is to be worked out again, so that its indexes may change.
+    pub fn relists(&self, key: &Key, node: &Node) -> bool {
+        let mut stale = self.stale.get(key).into_iter().chain(node.stale.as_deref());
+        node.kind == NodeKind::Each && stale.any(|stale| stale.items)
     }
 
     fn is_reopened(&self, key: &str) -> bool {

@@ -65,7 +65,7 @@ impl std::fmt::Display for Refusal {
             }
             Self::Changed { by, .. } => write!(f, "{step} has finished, and {by}"),
             Self::Removed(_) => {
-                write!(f, "{step} has finished work, and the file no longer has that step")
+                write!(f, "{step} has done work, and the file no longer has that step")
             }
             Self::NewInside { finished, .. } if *finished == Key::root() => {
                 write!(f, "{step} is new, and the process's steps have finished")

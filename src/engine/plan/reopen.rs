@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{Facts, Move, Plan, Purpose, Refusal, Request, Why};
-use crate::definition::{Action, Block, Process, Step};
+use crate::definition::{Action, Block, Process, Step, With};
+use crate::expr::{Name, Read};
 use crate::record::{Ending, Key, Node, NodeKind, Slot, Status, secret};
 
 struct Pass<'a> {
@@ -130,8 +131,28 @@ impl Pass<'_> {
     fn body(&mut self, key: &Key, step: &Step) {
         match &step.action {
             Action::Block { block, .. } => self.block(&key.body(), block),
-            Action::Call { child, .. } => self.instance(&key.body(), child),
+            Action::Call { child, with } => {
+                self.outdate_inputs(key, with);
+                self.instance(&key.body(), child);
+            }
             _ => {}
+        }
+    }
+
+    /// An input that reads the environment is stored, and must still follow a step that is redone.
+    fn outdate_inputs(&mut self, key: &Key, with: &With) {
+        let is_redone = |read: &Read| {
+            let id = read.field(0).filter(|_| read.name == Name::Steps)?;
+            let step = self.facts.definition.root.locate(key.as_str()).ok()?.key_beside(id)?;
+            Some(self.plan.discards(&step) || self.plan.is_reopened(step.as_str()))
+        };
+        let outdated = with.iter().filter(|(_, given)| {
+            given.print.reads.iter().any(Read::is_ambient)
+                && given.print.reads.iter().any(|read| is_redone(read) == Some(true))
+        });
+        let outdated: Vec<_> = outdated.map(|(name, _)| name.clone()).collect();
+        if !outdated.is_empty() {
+            self.plan.stale.entry(key.body()).or_default().inputs = outdated;
         }
     }
 
@@ -206,6 +227,11 @@ impl Pass<'_> {
             && (self.facts.payload)(&key.item(0)).concealed
         {
             return Some(Why::Secret);
+        }
+        if node.status == Status::Cancelled
+            && !matches!(node.ending, Some(Ending::CancelHandled(_)))
+        {
+            return Some(Why::GivenUp);
         }
         if !matches!(node.status, Status::Succeeded | Status::Recovered)
             || node.kind == NodeKind::Each

@@ -97,6 +97,8 @@ impl Restart {
         restart.request.from = restart.locate("--from", &asked.from)?;
         restart.request.skip = restart.locate("--skip", &asked.skip)?;
         restart.plan = restart.plan_for(store, &restart.request);
+        restart.remarks.append(&mut restart.plan.remarks);
+        restart.check_indexes(&restart.request, &restart.plan)?;
         restart.check_skips(store)?;
         Ok(restart)
     }

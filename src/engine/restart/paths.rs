@@ -1,7 +1,7 @@
 //! Checks the paths that `--from` and `--skip` name against the files and against the run.
 
 use super::Restart;
-use crate::engine::plan::Request;
+use crate::engine::plan::{Plan, Request};
 use crate::record::{Key, Node, Problem, Status};
 use crate::store::Store;
 
@@ -48,6 +48,22 @@ impl Restart {
             return Err(Problem::refused(message).hint(format!("--from {outer} does it again")));
         }
         Ok(at.key)
+    }
+
+    /// An index means one item in the stored list, and maybe another in the one to come.
+    pub(super) fn check_indexes(&self, request: &Request, plan: &Plan) -> Result<(), Problem> {
+        for key in request.from.iter().chain(&request.skip) {
+            let mut loops = self.nodes.around(key);
+            if let Some((outer, _)) = loops.find(|(outer, node)| plan.relists(outer, node)) {
+                let (path, outer) = (key.path(), outer.path());
+                let message = format!(
+                    "the list of {outer} has changed, so it is not sure which item {path} is"
+                );
+                return Err(Problem::refused(message)
+                    .hint(format!("restart with the new list first, or name all of {outer}")));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn check_skips(&self, store: &Store) -> Result<(), Problem> {

@@ -45,7 +45,9 @@ impl Restart {
                 skip: [&self.request.skip[..], &skip].concat(),
                 ..self.request.clone()
             };
-            refusals = self.plan_for(store, &request).refusals;
+            let plan = self.plan_for(store, &request);
+            self.check_indexes(&request, &plan).ok()?;
+            refusals = plan.refusals;
         }
         let meaning = match (from.is_empty(), skip.is_empty()) {
             (true, _) => "it was done by hand (--output NAME=VALUE supplies its outputs)",

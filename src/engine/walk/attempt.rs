@@ -1,6 +1,5 @@
 //! One attempt at a step's action: its job slot, its place in the history, its deadline.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -117,7 +116,7 @@ impl<'a> Context<'a> {
         let deadline =
             self.journal().update(key, |node| *node.deadline.get_or_insert(Time::after(timeout)));
         let message = format!("timed out after {}", rounded(timeout));
-        let cause = Rc::<Cause>::default();
+        let cause = Cause::sparing_cleanup();
         let expire = async {
             deadline.reached().await;
             let owner =
@@ -165,7 +164,9 @@ impl<'a> Context<'a> {
         if outcome.is_waiting() {
             return Tried { outcome, control };
         }
-        if let (Outcome::Failed(error), Some(message)) = (&outcome, &control.message) {
+        if let (Outcome::Failed(error), Some(message)) =
+            (&outcome, control.message.as_ref().filter(|text| !text.is_empty()))
+        {
             let message = self.journal().seal_text(message);
             outcome = Outcome::Failed(Failure { message, ..Failure::clone(error) }.into());
         }

@@ -3,20 +3,16 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
-
 use super::Context;
 use super::attempt::Act;
 use super::handlers::{Handlers, Work};
-use crate::definition::{Process, Setting, Traced};
+use crate::definition::{Process, Setting, With};
 use crate::engine::outcome::Outcome;
-use crate::expr::{Dynamic, Read};
+use crate::expr::Read;
 use crate::record::{Ending, Failure, Happening, Key, NodeKind, Payload, Time, Values};
 use crate::store::NamedLock;
 
 const LOCK_POLL: Duration = Duration::from_millis(200);
-
-type With = IndexMap<String, Traced<Dynamic>>;
 
 impl<'a> Context<'a> {
     pub(super) async fn call(
@@ -102,6 +98,9 @@ impl<'a> Context<'a> {
             }
         };
         let outcome = inner.guard(key, Handlers::of_process(process), work).await;
+        if let (Outcome::Parked, Some(Some(lock))) = (&outcome, lock.get()) {
+            self.host().or_fail(lock.reserve());
+        }
         let cancelled = self.journal().node(key).cancelled;
         cancelled.map(Outcome::Cancelled).into_iter().fold(outcome, Outcome::or_worse)
     }

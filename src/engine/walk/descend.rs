@@ -1,4 +1,4 @@
-//! Goes straight to single steps, past all else, for a cancel that finds the run with no runner.
+//! Goes straight to single steps, past all else, where a walk would not: for clean-up.
 
 use super::Context;
 use super::step::Role;
@@ -6,7 +6,8 @@ use crate::definition::{Action, Step};
 use crate::engine::Runner;
 use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
-use crate::record::{Key, NodeKind, Segment, Slot, Status};
+use crate::engine::stop::{Cause, Halt};
+use crate::record::{FailureKind, Key, NodeKind, Segment, Slot, Status};
 
 /// Runs the secret steps again, since the clean-up may need their values.
 pub async fn fetch_secrets(runner: &Runner<'_>) {
@@ -20,10 +21,28 @@ pub async fn fetch_secrets(runner: &Runner<'_>) {
     for key in lost {
         let Some((context, step)) = Context::root(runner).descend(&key) else { continue };
         runner.journal.reset(&key);
-        match key.index() {
-            Some(_) => context.unit(key, step, Role::Unit).await,
-            None => context.step(key, step).await,
+        context.step_or_item(key, step).await;
+    }
+}
+
+/// Cancels the branches that were left waiting beside a failure, once nothing will come back for
+/// them, so that their `finally` steps run.
+pub async fn give_up_waiting(runner: &Runner<'_>, within: &Key) {
+    let left: Vec<_> = {
+        let nodes = runner.journal.nodes();
+        let is_outermost = |key: &Key| {
+            nodes.around(key).next().is_some_and(|(_, outer)| outer.status != Status::Waiting)
         };
+        let waiting = nodes
+            .within(within)
+            .filter(|(key, node)| node.status == Status::Waiting && *key != within);
+        waiting.map(|(key, _)| key.clone()).filter(is_outermost).collect()
+    };
+    for key in left {
+        let Some((context, step)) = Context::root(runner).descend(&key) else { continue };
+        let cause = Cause::sparing_cleanup();
+        cause.fire(Halt::new(FailureKind::Cancelled, "given up, after a failure beside it"));
+        context.stopped_by(&cause).step_or_item(key, step).await;
     }
 }
 
@@ -41,7 +60,7 @@ pub async fn cancel_child(runner: &Runner<'_>, mut key: Key) -> Outcome {
                 (node.status, node.ending) = (Status::Interrupted, None);
             }
         });
-        let outcome = context.unit(key.clone(), step, Role::Unit).await;
+        let outcome = context.step_or_item(key.clone(), step).await;
         if !matches!(outcome, Outcome::Cancelled(_)) {
             return outcome;
         }
@@ -53,6 +72,14 @@ pub async fn cancel_child(runner: &Runner<'_>, mut key: Key) -> Outcome {
 }
 
 impl<'a> Context<'a> {
+    async fn step_or_item(&self, key: Key, step: &'a Step) -> Outcome {
+        match (key.index(), step.kind()) {
+            (None, _) => self.step(key, step).await,
+            (_, NodeKind::Repeat) => self.unit(key, step, Role::Round(&Default::default())).await,
+            _ => self.unit(key, step, Role::Unit).await,
+        }
+    }
+
     /// The context that a walk has on coming to `target`, and the step there.
     fn descend(self, target: &Key) -> Option<(Self, &'a Step)> {
         let mut context = self.with_env(&self.instance.process.env.value).unwrap_or(self);

@@ -74,7 +74,17 @@ impl<'a> Context<'a> {
                 return Err(Failure::expression(message));
             }
         };
-        journal.renumber(key, &new_indexes(&stored.items, &items));
+        let indexes = new_indexes(&stored.items, &items);
+        let is_moved = |(old, new): (usize, &Option<usize>)| {
+            new.is_some_and(|new| new != old)
+                && journal.nodes().status(&key.item(old)).is_finished()
+        };
+        if indexes.iter().enumerate().any(is_moved) {
+            let warning =
+                "finished items have other indexes in the new list, and are not done again";
+            self.runner.emit(key, Happening::Warning(warning.into()));
+        }
+        journal.renumber(key, &indexes);
         journal.update(key, |node| (node.total, node.stale) = (items.len() as u32, None));
         journal.set_payload(key, Payload { items, ..Payload::default() });
         Ok(journal.payload(key))

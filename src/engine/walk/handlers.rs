@@ -62,6 +62,7 @@ impl<'a> Context<'a> {
     /// The ending of a failure that has no retry left. `word` is the program's own say.
     pub(super) fn give_up(
         &self,
+        key: &Key,
         step: &Step,
         handlers: Handlers,
         error: Reason,
@@ -72,9 +73,24 @@ impl<'a> Context<'a> {
         let default = default.filter(|_| step.action.kind().is_activity() && !self.in_handler);
         let then = word.or(step.on_failure).or(default).unwrap_or(OnFailure::Fail);
         match (handlers.catch, word) {
+            _ if then != OnFailure::Abort && self.holds_incident(key) => Ending::Failed(error),
             (Some(_), None | Some(OnFailure::Fail)) => Ending::Catching { error, then },
             _ => decided(error, then),
         }
+    }
+
+    /// Whether a child that does not escalate has failed in there. A failure beside it must not
+    /// lead to a retry or a recovery, which would bury that incident.
+    pub(super) fn holds_incident(&self, key: &Key) -> bool {
+        let nodes = self.journal().nodes();
+        let mut calls = nodes
+            .within(key)
+            .filter(|(_, node)| node.kind == NodeKind::Call && node.status == Status::Waiting);
+        calls.any(|(call, node)| {
+            node.retry_at.is_none()
+                && node.ending.is_none()
+                && nodes.status(&call.body()) == Status::Failed
+        })
     }
 
     /// Takes a node from wherever it stands to its end: own work, error handling, `finally`.
@@ -153,16 +169,11 @@ impl<'a> Context<'a> {
                     return Outcome::Aborted(error);
                 }
                 (Ending::Failed(error), ..) => return Outcome::Failed(error),
-                (
-                    Ending::Succeeded
-                    | Ending::Skipped
-                    | Ending::Recovered(_)
-                    | Ending::Discarded(_)
-                    | Ending::CancelHandled(_),
-                    ..,
-                ) => {
+                (Ending::Recovered(_) | Ending::Discarded(_) | Ending::CancelHandled(_), ..) => {
+                    super::give_up_waiting(self.runner, key).boxed_local().await;
                     return Outcome::Done;
                 }
+                (Ending::Succeeded | Ending::Skipped, ..) => return Outcome::Done,
             };
         }
     }

@@ -20,5 +20,5 @@ mod supervise;
 pub use checkpoints::shared_checkpoints;
 pub(super) use checkpoints::sweep as sweep_checkpoints;
 pub(super) use context::Context;
-pub(super) use descend::{cancel_child, fetch_secrets};
+pub(super) use descend::{cancel_child, fetch_secrets, give_up_waiting};
 pub(super) use pause::Lull;

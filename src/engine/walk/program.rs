@@ -45,8 +45,8 @@ impl<'a> Context<'a> {
 
         let attempt = act.row.take().expect("a program's attempt is never carried on");
         let (row, marker) = (attempt.row, workspace.files.output.to_string_lossy().into());
-        let trace = Some(Trace { marker, job: job.clone() });
-        journal.queue(Change::Attempt(Attempt { trace, ..attempt }));
+        let trace = Trace { marker, job };
+        journal.queue(Change::Attempt(Attempt { trace: Some(trace.clone()), ..attempt }));
         let had_begun = journal.update(&key, |node| std::mem::replace(&mut node.began, true));
         host.commit().await;
 
@@ -54,7 +54,7 @@ impl<'a> Context<'a> {
         let unstarted = match self.stop.outcome(&key) {
             Some(stopped) => stopped,
             None => match self
-                .supervise(act, invocation, Launch { workspace, row, job, is_local })
+                .supervise(act, invocation, Launch { workspace, row, trace, is_local })
                 .await
             {
                 Err(failure) => self.failed(&key, failure),
@@ -100,6 +100,9 @@ impl<'a> Context<'a> {
     fn line(&self, program: &'a Program) -> Result<(Line, Variables), Failure> {
         Ok(match &program.command {
             Command::Script(script) => {
+                if let Some(words) = script.as_list(self)? {
+                    return Ok((Line::Words(words), Vec::new()));
+                }
                 let values = script.variables(self)?;
                 (Line::Script { text: script.text.clone(), words: script.words(&values) }, values)
             }

@@ -26,7 +26,7 @@ impl<'a> Context<'a> {
         let ending = match outcome {
             Outcome::Done => Ending::Succeeded,
             Outcome::Failed(error) => {
-                self.give_up(step, Handlers::of(step, NodeKind::Repeat), error, word.get())
+                self.give_up(key, step, Handlers::of(step, NodeKind::Repeat), error, word.get())
             }
             other => return Work::Open(other),
         };

@@ -1,6 +1,5 @@
 //! A step's attempts, one after another, and the decision between each two.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use super::Context;
@@ -41,7 +40,7 @@ impl<'a> Context<'a> {
         if step.action.kind() != NodeKind::Call {
             return self.attempts(key, step, role).await;
         }
-        let cause = Rc::<Cause>::default();
+        let cause = Cause::sparing_cleanup();
         if self.runner.cancels.borrow().contains(key) {
             cause.fire(Halt::by_operator());
         }
@@ -87,7 +86,7 @@ impl<'a> Context<'a> {
                 if let Err(outcome) = self.pause(key, due).await {
                     return Work::Open(outcome);
                 }
-                self.renew_body(key, step);
+                Box::pin(self.renew_body(key, step)).await;
             }
             let Some(Tried { outcome, control }) = self.attempt(key, step).await else {
                 match self.stop.halt() {
@@ -116,7 +115,7 @@ impl<'a> Context<'a> {
             };
             return Work::Ended(match role {
                 Role::Unit => {
-                    self.give_up(step, Handlers::of(step, step.action.kind()), error, word)
+                    self.give_up(key, step, Handlers::of(step, step.action.kind()), error, word)
                 }
                 Role::Round(said) => {
                     said.set(word);
@@ -148,6 +147,11 @@ impl<'a> Context<'a> {
         let default =
             Some(default).filter(|_| step.action.kind().is_activity() && step.restartable);
         let Some(retry) = step.retry.as_deref().or(default) else {
+            if control.word == Some(Word::Retry) {
+                let warning =
+                    "not retried, since it is not restartable and has no `retry` of its own";
+                self.runner.emit(key, Happening::Warning(warning.into()));
+            }
             return Ok(false);
         };
         let node = self.journal().node(key);
@@ -171,12 +175,15 @@ impl<'a> Context<'a> {
         {
             return Ok(false);
         }
+        let most = Setting::of(retry.max_interval.as_ref(), &scope)?;
         let wait = match control.retry_after {
+            // A program's own word outranks its keys, but a server's does not.
+            Some(asked) if step.action.kind() == NodeKind::Http => asked.min(most.unwrap_or(asked)),
             Some(asked) => asked,
             None => wait(
                 Setting::of(retry.interval.as_ref(), &scope)?.unwrap_or(INTERVAL),
                 Setting::of(retry.backoff.as_ref(), &scope)?.unwrap_or(1.0),
-                Setting::of(retry.max_interval.as_ref(), &scope)?,
+                most,
                 Setting::of(retry.jitter.as_ref(), &scope)?.unwrap_or(0.0),
                 node.spent,
                 fastrand::f64() * 2.0 - 1.0,
@@ -218,6 +225,9 @@ impl<'a> Context<'a> {
         if !step.action.kind().has_body() {
             return true;
         }
+        if self.holds_incident(key) {
+            return false;
+        }
         let purpose = if retry.resume { Purpose::Resume } else { Purpose::Retry };
         let plan = self.runner.plan(&Request { purpose, ..Request::default() }, key);
         if let Some(refusal) = plan.refusals.first() {
@@ -227,11 +237,12 @@ impl<'a> Context<'a> {
     }
 
     /// Clears the way for the next iteration. Until now, the last one has stayed for all to see.
-    fn renew_body(&self, key: &Key, step: &Step) {
+    async fn renew_body(&self, key: &Key, step: &Step) {
         if step.retry.as_ref().is_some_and(|retry| retry.resume) {
             let request = Request { purpose: Purpose::Resume, ..Request::default() };
             self.runner.plan(&request, key).apply(self.journal(), &request);
         } else {
+            super::give_up_waiting(self.runner, &key.body()).await;
             self.journal().remove_within(&key.body());
         }
     }

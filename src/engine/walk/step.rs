@@ -109,7 +109,7 @@ impl<'a> Context<'a> {
         self.begin(key, step.kind());
         self.journal().update(key, |node| node.stale.get_or_insert_default().condition = true);
         let handlers = Handlers::of(step, step.kind());
-        let ending = self.give_up(step, handlers, self.journal().reason(key, failure), None);
+        let ending = self.give_up(key, step, handlers, self.journal().reason(key, failure), None);
         self.guard(key, handlers, async { Work::Ended(ending) }).await
     }
 

@@ -13,7 +13,7 @@ use super::attempt::Act;
 use super::checkpoints::Workspace;
 use crate::activity::{Capture, Exit, Files, Invocation, Running, Stopping};
 use crate::engine::outcome::Outcome;
-use crate::record::{Failure, Happening, Key, Values, limits};
+use crate::record::{Failure, Happening, Key, Trace, Values, limits};
 
 /// A service manager signals all of us at once, and a program may die of it before we hear.
 const SIGNAL_LAG: Duration = Duration::from_millis(20);
@@ -22,7 +22,7 @@ pub struct Launch<'a> {
     pub workspace: Workspace<'a>,
     /// The attempt's row, which names its log.
     pub row: u32,
-    pub job: Option<String>,
+    pub trace: Trace,
     /// Whether it has no launcher, and so runs where we can see it.
     pub is_local: bool,
 }
@@ -110,7 +110,7 @@ impl<'a> Context<'a> {
             asked: self.stop.wait().map(|halt| halt.signal).boxed_local(),
             hurry: host.second_signal.wait().boxed_local(),
             grace: self.runner.run.options.grace(),
-            job: launch.job.as_deref(),
+            trace: &launch.trace,
         };
         let exit = running.watch(&mut capture, &host.events, &host.terminal, stopping).await;
         drop(entry);

@@ -43,7 +43,7 @@ fn every_run_is_there_as_it_was() {
         assert_eq!(json!(runs), expected);
         assert_eq!(
             status(&project, "never")["outputs"]["all"],
-            json!(["kept", 42, "whole", "whole", "whole"])
+            json!(["kept", 42, "whole", "half", "whole"])
         );
         let incidents = project.cli(&["incidents", "--json"]).ok().json();
         assert_eq!(incidents[0]["step"], "each[1]/send");

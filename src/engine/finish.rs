@@ -1,0 +1,94 @@
+//! Records how a run stands when a walk of it has ended, with the incidents that it leaves.
+
+use anyhow::Result;
+
+use super::outcome::Outcome;
+use super::plan::Request;
+use super::stop::Halt;
+use super::{Mode, Runner, walk};
+use crate::record::{Ending, Incident, Key, Node, Reason, Run, RunStatus, Status, Time};
+use crate::store::Change;
+
+impl Runner<'_> {
+    /// Leaves the run to the scheduler.
+    pub async fn detach(self) -> Result<Run> {
+        self.wake_by(Time::now());
+        self.finish(Outcome::Waiting).await
+    }
+
+    pub(super) async fn finish(self, outcome: Outcome) -> Result<Run> {
+        let host = self.journal.host;
+        let (status, error) = match self.fate.borrow().clone() {
+            Some((fate, error)) => {
+                (fate, error.or_else(|| Some(Halt::by_operator().failure.into())))
+            }
+            None => (self.status_after(&outcome), outcome.error().cloned()),
+        };
+        let is_cut_short = status == RunStatus::Interrupted
+            || self.journal.node(&Key::root()).status == Status::Interrupted;
+        let wake = match status {
+            RunStatus::Waiting => self.wake.get(),
+            // A scheduler that is stopping puts its runs down, for the next one to pick up.
+            _ if self.mode == Mode::Scheduler && is_cut_short && host.stop().halt().is_some() => {
+                Some(Time::now())
+            }
+            _ => None,
+        };
+        let needs_operator = status == RunStatus::Failed
+            || status == RunStatus::Interrupted && self.mode == Mode::Scheduler && wake.is_none();
+        if needs_operator || status == RunStatus::Waiting {
+            let incidents = self.incidents(error.as_ref().filter(|_| needs_operator));
+            self.journal.queue(Change::Incidents(incidents));
+        }
+        if let (Outcome::Parked, Some(lock)) = (&outcome, &self.lock) {
+            host.or_fail(lock.reserve());
+        }
+        self.save(|run| (run.status, run.wake, run.error) = (status, wake, error));
+        walk::sweep_checkpoints(&self, status.is_for_good());
+        host.commit().await;
+        let run = host.store.claimed(self.run.number, &self.claim)?;
+        Ok(run.unwrap_or(self.run))
+    }
+
+    fn status_after(&self, outcome: &Outcome) -> RunStatus {
+        match outcome {
+            Outcome::Done => RunStatus::Succeeded,
+            // What does not depend on a held failure goes on first.
+            Outcome::Held(_) if self.wake.get().is_none() => RunStatus::Failed,
+            Outcome::Waiting | Outcome::Held(_) | Outcome::Parked => RunStatus::Waiting,
+            Outcome::Failed(_) => RunStatus::Failed,
+            Outcome::Interrupted(_) => RunStatus::Interrupted,
+            Outcome::Cancelled(_) => RunStatus::Cancelled,
+            Outcome::Aborted(_) => RunStatus::Aborted,
+        }
+    }
+
+    /// The failures that nothing has dealt with or is about to, or else the run's own.
+    fn incidents(&self, own: Option<&Reason>) -> Vec<Incident> {
+        let nodes = self.journal.nodes();
+        let is_dealing = |outer: &Node| {
+            outer.status.is_finished()
+                || outer.retry_at.is_some()
+                || matches!(outer.ending, Some(Ending::Catching { .. })) && own.is_none()
+        };
+        let open = nodes
+            .failures()
+            .filter(|(key, ..)| !nodes.around(key).any(|(_, outer)| is_dealing(outer)));
+        let mut found: Vec<_> =
+            open.map(|(key, node, error)| (key.path(), node.attempts, error)).collect();
+        if found.is_empty() {
+            found.extend(own.map(|error| (error.step.clone().unwrap_or_default(), 1, error)));
+        }
+        if found.is_empty() {
+            return Vec::new();
+        }
+        let flags = self.plan(&Request::default(), &Key::root()).flags_to_retry();
+        let incident = |(path, attempts, error): (_, _, &Reason)| Incident {
+            path,
+            attempts,
+            error: error.clone(),
+            flags: flags.clone(),
+        };
+        found.into_iter().map(incident).collect()
+    }
+}
