@@ -41,6 +41,8 @@ static SHELL: LazyLock<PathBuf> = LazyLock::new(|| {
     find("bash", &path, "/".as_ref()).unwrap_or("/bin/sh".into())
 });
 
+const VALUES_GUARD: &str =
+    ": \"${FLOWRUN_VALUE_0?the launcher did not pass the environment on}\"; ";
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Whether a variable can give a plain command another meaning in bash.
@@ -81,7 +83,8 @@ impl Invocation {
                 self.dir.display()
             ))
         };
-        self.dir = self.dir.canonicalize().map_err(missing)?;
+        // The `.` makes a file fail here, and not in the spawn.
+        self.dir = self.dir.join(".").canonicalize().map_err(missing)?;
         self.check_values()?;
         let in_shell = |text: &str| {
             let mut words = vec![SHELL.to_string_lossy().into_owned()];
@@ -105,7 +108,9 @@ impl Invocation {
                 if let Some(running) = plain.and_then(|words| self.start(words).ok()) {
                     return Ok(running);
                 }
-                in_shell(text)?
+                // Values travel in the environment, and must never turn into empty text.
+                let may_lose_values = !self.launcher.is_empty() && text.contains("FLOWRUN_VALUE_0");
+                in_shell(&[if may_lose_values { VALUES_GUARD } else { "" }, text].concat())?
             }
         };
         // `srun` takes a lone `:` for the start of a second job, even after `--`.
@@ -116,7 +121,7 @@ impl Invocation {
             _ => words,
         };
         let words = [self.launcher.clone(), words].concat();
-        self.start(&words).map_err(|error| explain(&words[0], &error))
+        self.start(&words).map_err(|error| self.explain(&words[0], &error))
     }
 
     /// Behind a launcher the shell stays, so that no value is on the launcher's command line.
@@ -180,19 +185,24 @@ impl Invocation {
         file.rewind()?;
         Ok(file.into())
     }
-}
 
-fn explain(program: &str, error: &io::Error) -> Failure {
-    let why = match error.raw_os_error().map(Errno::from_raw) {
-        Some(Errno::E2BIG) => {
-            return too_large("the arguments and environment together are past the system's limit");
-        }
-        Some(Errno::ENOENT) => {
-            "there is no such program (a `run` list is a program and its arguments, one to an item)"
-                .into()
-        }
-        Some(Errno::ENOEXEC) => "it is not a program; a script needs a `#!` line".into(),
-        _ => error.to_string(),
-    };
-    cannot_start(format!("cannot start `{program}`: {why}"))
+    fn explain(&self, program: &str, error: &io::Error) -> Failure {
+        let list = if self.launcher.is_empty() { "a `run` list" } else { "a `launcher`" };
+        let why = match error.raw_os_error().map(Errno::from_raw) {
+            Some(Errno::E2BIG) => {
+                return too_large(
+                    "the arguments and environment together are past the system's limit",
+                );
+            }
+            Some(Errno::ENOENT) if program.contains('/') && self.dir.join(program).exists() => {
+                "the interpreter on its `#!` line is not there; are its line ends CRLF?".into()
+            }
+            Some(Errno::ENOENT) => format!(
+                "there is no such program ({list} is a program and its arguments, one to an item)"
+            ),
+            Some(Errno::ENOEXEC) => "it is not a program; a script needs a `#!` line".into(),
+            _ => error.to_string(),
+        };
+        cannot_start(format!("cannot start `{program}`: {why}"))
+    }
 }

@@ -92,7 +92,7 @@ pub fn main() -> ExitCode {
     if let Ok(seed) = getrandom::u64() {
         fastrand::seed(seed);
     }
-    survive_file_size_limit();
+    set_signals();
     let done = match command {
         Command::Run(args) => return error::exit(args.run(&global)),
         Command::Restart(args) => return error::exit(args.run(&global)),
@@ -117,12 +117,16 @@ pub fn main() -> ExitCode {
     error::exit(done.map(|()| 0))
 }
 
-/// Makes a write past the limit an error, and not our death. Steps would inherit an ignored signal,
-/// but not a handler.
-fn survive_file_size_limit() {
+/// Makes a write past the file size limit an error and not our death, by a handler, since steps would
+/// inherit an ignored signal. And if we have inherited an ignored SIGCHLD, no exit code would reach us.
+fn set_signals() {
     extern "C" fn carry_on(_: std::ffi::c_int) {}
-    // SAFETY: the handler does nothing.
-    let _ = unsafe { nix::sys::signal::signal(Signal::SIGXFSZ, SigHandler::Handler(carry_on)) };
+    for (signal, handler) in
+        [(Signal::SIGXFSZ, SigHandler::Handler(carry_on)), (Signal::SIGCHLD, SigHandler::SigDfl)]
+    {
+        // SAFETY: the handler does nothing.
+        let _ = unsafe { nix::sys::signal::signal(signal, handler) };
+    }
 }
 
 fn print(text: &str) -> Result<()> {

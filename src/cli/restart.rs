@@ -68,7 +68,7 @@ impl Args {
             outputs: flags::values(&self.output),
             pinned: self.pinned,
             force: self.force,
-            definition: None,
+            ..RestartRequest::default()
         };
         let asked = Asked { request, flags: self.flags(), attending: &self.attending };
         if !self.dry_run {
@@ -89,13 +89,16 @@ impl Args {
             values.into_iter().flat_map(|value| [flag.into(), value]).collect()
         };
         let outputs = self.output.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        let pinned = self.pinned.then(|| "--pinned".into()).into_iter().collect();
+        let is_detached = self.attending.mode(Mode::Restart).is_none();
+        let switches = [("--pinned", self.pinned), ("--detach", is_detached)];
+        let switches =
+            switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_string()).collect();
         [
             self.inputs.flags(),
             each("--from", self.from.clone()),
             each("--skip", self.skip.clone()),
             each("--output", outputs),
-            pinned,
+            switches,
         ]
         .concat()
     }

@@ -9,7 +9,7 @@ use clap::CommandFactory;
 use super::flags::{Attending, Inputs, Running};
 use super::session::Session;
 use super::{Cli, Global, current_dir, print, restart};
-use crate::definition::{Definition, Process};
+use crate::definition::{Definition, PIPED, Process};
 use crate::engine::{Mode, Restart, RestartRequest, Start};
 use crate::expr::text_of;
 use crate::record::wording::{excerpt, listed, quoted};
@@ -99,7 +99,7 @@ impl Args {
             && let Some(store) = Store::open_existing(&global.state_dir())?
             && let Some(run) = store.with_id(id)?
         {
-            return self.resume(global, store, run, &dir.join(file));
+            return self.resume(global, store, run, file);
         }
         let start = Start::new(
             Definition::read(&dir, file, None)?,
@@ -141,10 +141,24 @@ impl Args {
     }
 
     fn resume(&self, global: &Global, store: Store, run: Run, file: &Path) -> Result<u8> {
-        let definition = Definition::read(&run.home.dir_beside(store.dir()), file, None)?;
+        let here = current_dir()?;
+        let dir = Some(run.home.dir_beside(store.dir()))
+            .filter(|dir| dir.is_dir())
+            .unwrap_or(here.clone());
+        let definition =
+            Definition::read(&dir, &if file == "-" { file.into() } else { here.join(file) }, None)?;
+        let (old, new) = (store.bundle(&run)?.root, &definition.bundle.root);
+        if Path::new(&old).file_name() != Path::new(new).file_name()
+            && new != PIPED
+            && dir.join(&old).exists()
+        {
+            let message = format!("run {} is a run of {old}, not of {new}", run.id);
+            return Err(Problem::refused(message).hint("choose another --id for a new run").into());
+        }
         let request = RestartRequest {
             set: self.inputs.values()?,
             definition: Some(definition),
+            dir: Some(dir),
             ..RestartRequest::default()
         };
         if run.status != RunStatus::Succeeded {

@@ -23,7 +23,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global) -> Result<()> {
         let (store, run) = global.find(&self.run)?;
-        let missed = send_signal(&store, &run, &self.name, flags::values(&self.set))?;
+        let missed = send_signal(&store, &run, &self.name, flags::values(&self.set), None)?;
         let restart = global.commands().restart(&run.id, &[]);
         if let Some(deadline) = missed {
             global.say(&format!(

@@ -12,7 +12,9 @@ use super::outcome::Outcome;
 use super::takeover::take_over;
 use super::{Host, Mode, Runner, walk};
 use crate::definition::Definition;
-use crate::record::{Failure, FailureKind, Key, NodeKind, Problem, Reason, Run, RunStatus, Status};
+use crate::record::{
+    Ending, Failure, FailureKind, Key, Node, NodeKind, Problem, Reason, Run, RunStatus, Status,
+};
 use crate::store::{Claim, Store};
 
 /// How long a live runner is watched, so that a quick clean-up is over when the command returns.
@@ -69,8 +71,10 @@ pub fn request(store: &Store, run: &Run, path: Option<&str>) -> Result<Option<Ke
             .into_iter()
             .chain(nodes.around(&at.key).map(|(_, outer)| outer))
             .any(|node| node.status.is_finished());
+        let is_handled = |node: &Node| !matches!(node.ending, None | Some(Ending::Failed(_)));
+        let is_over = is_over || node.is_some_and(is_handled);
         if node.is_none() || is_over {
-            let why = if is_over { "has finished" } else { "has not started" };
+            let why = if is_over { "has ended" } else { "has not started" };
             return Err(Problem::refused(format!("cannot cancel {path}: it {why}")).into());
         }
         anyhow::Ok(at.key)
@@ -112,7 +116,8 @@ pub async fn cancel(host: &Host, run: &Run, path: Option<&str>) -> Result<Cancel
         return Ok(Cancelled::Passed);
     };
     let journal = Journal::new(host, run.number, store.nodes(run.number)?, secrets)?;
-    take_over(&journal, &mut run).await?;
+    let dir = run.home.dir_beside(store.dir());
+    take_over(&journal, &mut run, &dir).await?;
     clean_up(journal, definition, run, claim, child).await.map(|run| Cancelled::Done(Box::new(run)))
 }
 

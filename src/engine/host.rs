@@ -1,9 +1,9 @@
 //! What all runs in one flowrun process share: the store, the job slots, the terminal, the signals.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -13,11 +13,13 @@ use tokio::sync::{Mutex, Notify, Semaphore};
 
 use super::stop::{Cause, Halt, Stop};
 use crate::activity::{Roster, Scratch, Terminal, http};
-use crate::record::{Events, FailureKind, Home};
+use crate::record::{Events, FailureKind, Happening, Home};
 use crate::store::{self, Change, Store};
 
 /// How often the store is asked whether another process has written to it.
 const POLL: Duration = Duration::from_millis(50);
+/// A wrapper such as `timeout` passes Ctrl-C on, so that it comes twice within this time.
+const ECHO: Duration = Duration::from_millis(5);
 /// Descriptors that a running program takes, and that flowrun needs besides.
 const PER_PROGRAM: u64 = 6;
 const RESERVED: u64 = 48;
@@ -45,7 +47,10 @@ pub struct Host {
     pub(super) http: http::Client,
     /// Pulses when another process has committed.
     pub(super) changed: Notify,
+    /// How many waits are being sat out here though a scheduler would rather park them.
+    pub(super) resting: Cell<usize>,
     on_signal: OnSignal,
+    signalled: OnceCell<Instant>,
     first_signal: Rc<Cause>,
     pub(super) second_signal: Rc<Cause>,
     faulted: Rc<Cause>,
@@ -77,7 +82,9 @@ fn is_under_nohup() -> bool {
 
 impl Host {
     pub fn new(store: Store, events: Events, jobs: usize, on_signal: OnSignal) -> Self {
-        let (jobs, scratch) = (affordable(jobs), Scratch::inside(&std::env::temp_dir()));
+        let temp = std::env::temp_dir();
+        let scratch = Scratch::inside(&std::path::absolute(&temp).unwrap_or(temp));
+        let jobs = affordable(jobs);
         Self {
             store,
             events,
@@ -91,6 +98,8 @@ impl Host {
             prompt: Mutex::default(),
             http: http::Client::default(),
             changed: Notify::new(),
+            signalled: OnceCell::new(),
+            resting: Cell::new(0),
             first_signal: Rc::default(),
             second_signal: Rc::default(),
             faulted: Rc::default(),
@@ -148,10 +157,17 @@ impl Host {
             ..Halt::new(FailureKind::Interrupted, format!("interrupted by {signal}"))
         };
         match (self.signal(), self.on_signal) {
-            (None, OnSignal::Interrupt) => self.first_signal.fire(halt),
+            (None, OnSignal::Interrupt) => {
+                self.first_signal.fire(halt);
+                let notice =
+                    "stopping; a second signal kills the steps at once, and skips `finally`";
+                self.events.tell(Happening::Notice(notice.into()));
+            }
             (None, OnSignal::Suspend) => self.first_signal.fire(halt.last()),
+            (Some(_), _) if self.signalled.get().is_some_and(|first| first.elapsed() < ECHO) => {}
             (Some(_), _) => self.second_signal.fire(halt.last()),
         }
+        self.signalled.get_or_init(Instant::now);
     }
 
     /// The signal that stopped this process's runs.

@@ -55,8 +55,8 @@ impl<'h> Pickup<'h> {
     }
 
     pub async fn walk(self) -> Result<Run> {
-        let Self { journal, definition, mut run, claim, lock, .. } = self;
-        take_over(&journal, &mut run).await?;
+        let Self { journal, definition, mut run, claim, lock, dir } = self;
+        take_over(&journal, &mut run, &dir).await?;
         let (was, cancels) = (run.status, journal.host.store.cancels(run.number)?);
         let notice = format!("taken up ({}, was {was})", run.process);
         let mut runner =

@@ -49,6 +49,8 @@ pub struct Runner<'h> {
     pub(super) cancels: RefCell<Vec<Key>>,
     pub(super) cancelled: Rc<Cause>,
     pub(super) aborted: Rc<Cause>,
+    /// Fired if a program of this run cannot be stopped, which is no trouble of any other run.
+    pub(super) stuck: Rc<Cause>,
     pub(super) fate: RefCell<Option<(RunStatus, Option<Reason>)>>,
     /// The earliest that anything left waiting is due, and the signals that it waits for.
     pub(super) wake: Cell<Option<Time>>,
@@ -97,6 +99,7 @@ impl<'h> Runner<'h> {
             cancels: RefCell::default(),
             cancelled: Cause::sparing_cleanup(),
             aborted: Cause::sparing_cleanup(),
+            stuck: Rc::default(),
             wake: Cell::new(None),
             awaited: RefCell::default(),
             lock: None,
@@ -163,7 +166,12 @@ impl<'h> Runner<'h> {
             walk::fetch_secrets(&self).await;
         }
         let outcome = self.attend(Context::root(&self).instance()).await;
-        if self.fate.borrow().is_some() {
+        if let Some(halt) = self.stuck.halt() {
+            // With no end recorded, the next runner takes it for a crash and looks for its programs.
+            self.journal.host.commit().await;
+            anyhow::bail!("{}", halt.failure.message);
+        }
+        if outcome.is_done() || self.fate.borrow().is_some() {
             walk::give_up_waiting(&self, &Key::root()).await;
         }
         self.finish(outcome).await
@@ -207,6 +215,7 @@ impl<'h> Runner<'h> {
         let facts = Facts {
             nodes: &self.journal.nodes(),
             definition: &self.definition,
+            stored: &self.definition,
             dir: &self.run.home.dir,
             payload: &|key| self.journal.payload(key),
             cancels: &self.cancels.borrow(),

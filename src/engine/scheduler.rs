@@ -61,7 +61,8 @@ pub async fn schedule(host: &Host, once: bool, report: &dyn Fn(&Run) -> String) 
     let (mut running, mut taken) = (FuturesUnordered::new(), HashSet::new());
     loop {
         let is_stopping = host.stop().halt().is_some();
-        let room = if is_stopping { 0 } else { most - running.len() };
+        let places = most + host.resting.get().min(running.len());
+        let room = if is_stopping { 0 } else { places.saturating_sub(running.len()) };
         for (run, claim) in host.or_fail(scheduler.claim_due(room, &taken)).unwrap_or_default() {
             taken.insert(run.number);
             running.push(scheduler.attend(run, claim));

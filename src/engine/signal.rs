@@ -5,11 +5,18 @@ use anyhow::Result;
 use super::ambient::secrets_of;
 use crate::definition::Definition;
 use crate::record::wording::suggestion;
-use crate::record::{Problem, Run, Status, Time, Values};
+use crate::record::{Key, Problem, Run, Status, Time, Values};
 use crate::store::Store;
 
+/// With `wait`, no other wait of that name can take it.
 /// Gives the deadline of the wait that it was meant for, if it comes too late for that.
-pub fn send_signal(store: &Store, run: &Run, name: &str, values: Values) -> Result<Option<Time>> {
+pub fn send_signal(
+    store: &Store,
+    run: &Run,
+    name: &str,
+    values: Values,
+    wait: Option<&Key>,
+) -> Result<Option<Time>> {
     let definition = Definition::stored(&store.bundle(run)?)?;
     let names = definition.signals();
     if !names.contains(name) {
@@ -22,7 +29,7 @@ pub fn send_signal(store: &Store, run: &Run, name: &str, values: Values) -> Resu
             .hint(help)
             .into());
     }
-    if !store.send_signal(run.number, name, &secrets_of(&definition).0.seal_all(values))? {
+    if !store.send_signal(run.number, name, &secrets_of(&definition).0.seal_all(values), wait)? {
         return Err(Problem::refused(format!(
             "run {} has ended for good, and waits for nothing",
             run.id

@@ -1,5 +1,6 @@
 //! Takes a run over from its last runner, which may have died with programs still running.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -9,7 +10,7 @@ use super::Host;
 use super::journal::Journal;
 use crate::activity::stop_orphans;
 use crate::record::wording::counted;
-use crate::record::{Failure, FailureKind, Happening, Key, Problem, Run, RunStatus, Status};
+use crate::record::{Failure, Happening, Key, Problem, Run, RunStatus, Status};
 use crate::store::{Claim, Store};
 
 /// A runner lets go of its claim just after it has recorded the end.
@@ -59,10 +60,10 @@ impl Host {
 }
 
 /// Makes the run this process's own: nothing of it runs, and what was running is `interrupted`.
-pub(super) async fn take_over(journal: &Journal<'_>, run: &mut Run) -> Result<()> {
+pub(super) async fn take_over(journal: &Journal<'_>, run: &mut Run, dir: &Path) -> Result<()> {
     let host = journal.host;
     host.stop_survivors(run).await?;
-    run.home = host.home(&run.home.dir_beside(host.store.dir()))?;
+    run.home = host.home(dir)?;
     let running = journal
         .nodes()
         .0
@@ -71,7 +72,7 @@ pub(super) async fn take_over(journal: &Journal<'_>, run: &mut Run) -> Result<()
         .map(|(key, _)| key.clone())
         .collect::<Vec<_>>();
     for key in running {
-        let error = Failure::new(FailureKind::Interrupted, "its runner died").at(&key);
+        let error = Failure::runner_died().at(&key);
         let open = journal.update(&key, |node| {
             node.crashes = node
                 .crashes

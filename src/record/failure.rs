@@ -58,6 +58,10 @@ impl Failure {
         Self::new(FailureKind::Expression, message)
     }
 
+    pub fn runner_died() -> Self {
+        Self::new(FailureKind::Interrupted, "its runner died")
+    }
+
     pub fn limit(message: impl Into<String>) -> Self {
         Self::new(FailureKind::Limit, message)
     }

@@ -107,7 +107,19 @@ impl Ending {
 pub struct Stale {
     pub condition: bool,
     pub items: bool,
+    pub dispute: Dispute,
     pub inputs: Vec<String>,
+}
+
+/// Whether a loop's new list has been found to replace items that are done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dispute {
+    #[default]
+    None,
+    Open,
+    /// The operator has said to go on.
+    Overruled,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

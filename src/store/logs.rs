@@ -51,7 +51,7 @@ impl Log {
 
 impl Store {
     pub(super) fn logs_dir(&self, run: i64) -> PathBuf {
-        self.dir.join(format!("logs/{run}"))
+        self.dir.join(format!("logs/{}-{run}", self.token))
     }
 
     pub fn log(&self, run: i64, attempt: u32) -> Log {
@@ -60,7 +60,7 @@ impl Store {
     }
 
     pub fn checkpoints_dir(&self, run: i64) -> PathBuf {
-        self.dir.join(format!("checkpoints/{run}"))
+        self.dir.join(format!("checkpoints/{}-{run}", self.token))
     }
 }
 

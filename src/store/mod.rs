@@ -28,6 +28,8 @@ pub use runs::{Filter, NewRun};
 pub struct Store {
     db: Connection,
     dir: PathBuf,
+    /// In the names of its folders.
+    token: String,
     /// Holds no lock itself, so that it sees all that are held.
     locks: File,
     batch: RefCell<batch::Batch>,

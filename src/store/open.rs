@@ -55,10 +55,17 @@ impl Store {
         anyhow::ensure!(!db.is_readonly("main")?, "{FILE} is read-only");
         db.busy_handler(Some(wait_for_writer))?;
         db.set_prepared_statement_cache_capacity(64);
-        let store = Self { locks: lock::open(&dir)?, batch: Default::default(), db, dir };
+        let mut store = Self {
+            token: String::new(),
+            locks: lock::open(&dir)?,
+            batch: Default::default(),
+            db,
+            dir,
+        };
         store.migrate()?;
         // A short log is soon written over, and syncing that is twice as fast as syncing growth.
         store.db.execute_batch("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 8000000;")?;
+        store.token = store.db.query_row("SELECT token FROM origin", [], |row| row.get(0))?;
         drop(turn);
         Ok(store)
     }

@@ -1,5 +1,7 @@
 //! Deletes old runs, and gives their disk space back.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::columns::ids;
@@ -25,10 +27,13 @@ impl Store {
         last_word: impl AsyncFn(&Run) -> Result<()>,
     ) -> Result<Pruned> {
         let may_go = |run: &Run| {
-            // A scheduler is going to pick up an interrupted run that has a wake time.
-            let is_stuck = matches!(run.status, RunStatus::Failed | RunStatus::Interrupted)
-                && run.wake.is_none();
-            run.updated <= before && (run.status.is_for_good() || unfinished && is_stuck)
+            let is_stuck = matches!(run.status, RunStatus::Failed | RunStatus::Interrupted);
+            // A cancelled run whose runner died still has its clean-up to do.
+            let is_over = run.status.is_for_good() && !run.crashed;
+            // With a wake time, a scheduler is going to pick it up.
+            run.updated <= before
+                && run.wake.is_none()
+                && (is_over || unfinished && (is_stuck || run.crashed))
         };
         let (mut pruned, size) = (Pruned::default(), self.size()?);
         let old = self
@@ -60,7 +65,9 @@ impl Store {
                 )
             })?;
             self.write(|| self.each("PRAGMA incremental_vacuum", [], |_| Ok(())))?;
-            self.each("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
+            // Emptying the log waits for readers and holds writers up, so it is not waited for long.
+            self.db.busy_timeout(Duration::from_millis(500))?;
+            self.each("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
         }
         pruned.bytes += size.saturating_sub(self.size()?);
         Ok(pruned)

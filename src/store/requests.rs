@@ -38,20 +38,25 @@ impl Store {
         })
     }
 
-    pub fn send_signal(&self, run: i64, name: &str, values: &Values) -> Result<bool> {
+    pub fn send_signal(
+        &self,
+        run: i64,
+        name: &str,
+        values: &Values,
+        wait: Option<&Key>,
+    ) -> Result<bool> {
         self.request(run, &format!("signal `{name}` was sent"), || {
             self.execute(
-                "INSERT INTO signals VALUES (NULL, ?, ?, ?, ?)",
-                params![run, name, Time::now(), Json(values)],
+                "INSERT INTO signals VALUES (NULL, ?, ?, ?, ?, ?)",
+                params![run, name, wait.map(Key::as_str), Time::now(), Json(values)],
             )
         })
     }
 
-    /// The oldest signal of that name that no wait has used.
-    pub fn next_signal(&self, run: i64, name: &str) -> Result<Option<Signal>> {
-        let sql =
-            "SELECT number, sent, data FROM signals WHERE run = ? AND name = ? ORDER BY number";
-        let signals = self.all(sql, params![run, name], |row| {
+    /// The oldest signal of that name that no wait has used, and that the one at `wait` may.
+    pub fn next_signal(&self, run: i64, name: &str, wait: &Key) -> Result<Option<Signal>> {
+        let sql = "SELECT number, sent, data FROM signals WHERE run = ?1 AND name = ?2 AND coalesce(wait, ?3) = ?3 ORDER BY number";
+        let signals = self.all(sql, params![run, name, wait.as_str()], |row| {
             Ok(Signal { number: row.get(0)?, sent: row.get(1)?, values: json(row, 2)? })
         })?;
         Ok(signals.into_iter().find(|signal| !self.batch.borrow().uses_signal(signal.number)))

@@ -9,7 +9,7 @@ use super::{Claim, Store};
 use crate::definition::Bundle;
 use crate::record::wording::{listed, nearest};
 use crate::record::{
-    Home, Incident, Key, Node, Note, Options, Payload, Problem, Run, RunStatus, Time,
+    Failure, Home, Incident, Key, Node, Note, Options, Payload, Problem, Run, RunStatus, Time,
 };
 
 const COLUMNS: &str =
@@ -63,6 +63,9 @@ impl Run {
     fn unattended(mut self) -> Self {
         self.crashed = self.status == RunStatus::Running;
         let status = if self.crashed { RunStatus::Interrupted } else { self.status };
+        if self.crashed && self.fate.is_none() {
+            self.error = Some(Failure::runner_died().into());
+        }
         self.status = self.fate.unwrap_or(status);
         self
     }

@@ -31,7 +31,7 @@ pub fn signal(visit: &Visit) -> Result<Response> {
     let name = fields.require("name")?;
     // A signal that is sent early is kept, so a second click would approve the next wait unseen.
     if let Some(wait) = fields.get("wait") {
-        let is_sent = store.next_signal(run.number, name)?.is_some();
+        let is_sent = store.next_signal(run.number, name, &crate::record::Key::root())?.is_some();
         let open = |_: &str, status| matches!(status, Status::Waiting | Status::Running);
         let nodes = nodes_of(store, &run, open)?;
         if is_sent || !nodes.0.values().any(|node| node.wait_id() == wait) {
@@ -39,7 +39,7 @@ pub fn signal(visit: &Visit) -> Result<Response> {
             return Err(Problem::refused(message).hint("no signal was sent").into());
         }
     }
-    send_signal(store, &run, name, fields.values("outputs")?)?;
+    send_signal(store, &run, name, fields.values("outputs")?, None)?;
     see(&Link::run(&run.id, ""))
 }
 

@@ -35,8 +35,16 @@ impl Proposal {
         let files = definition.as_ref().map_or(&stored, |definition| &definition.bundle);
         let mut hash = Sha256::new();
         hash.update(serde_json::to_vec(&(run.number, run.updated, files, &from, &skip, force))?);
-        let request =
-            RestartRequest { from, skip, outputs, pinned, force, definition, set: Values::new() };
+        let request = RestartRequest {
+            from,
+            skip,
+            outputs,
+            pinned,
+            force,
+            definition,
+            set: Values::new(),
+            dir: None,
+        };
         let restart = Restart::plan(store, run, request)?;
         let lines = restart.lines(store, true);
         hash.update(serde_json::to_vec(&(&restart.changes, &lines))?);

@@ -1,13 +1,19 @@
 //! Carries a plan out. All of it goes into one commit.
 
+use std::collections::HashMap;
+
 use super::{Move, Plan, Purpose, Request};
 use crate::engine::journal::Journal;
 use crate::record::{
-    Ending, FailureKind, Key, Node, NodeKind, OnFailure, Payload, Slot, Status, Time,
+    Dispute, Ending, FailureKind, Key, Node, NodeKind, OnFailure, Payload, Slot, Status, Time,
 };
 
 impl Plan {
     pub fn apply(&self, journal: &Journal, request: &Request) {
+        let has_succeeded = |key: &Key| journal.nodes().status(key) == Status::Succeeded;
+        let kept = request.skip.iter().filter(|key| has_succeeded(key));
+        let kept: HashMap<_, _> =
+            kept.map(|key| (key, (journal.node(key).exit_code, journal.payload(key)))).collect();
         for key in &self.heeded {
             journal.update(key, |node| node.heeded = true);
         }
@@ -42,19 +48,21 @@ impl Plan {
             }
         }
         for (key, kind) in &self.skipped {
+            // One that had succeeded is only spared being done again, and keeps its result.
+            let (exit_code, payload) = kept.get(key).cloned().unwrap_or_default();
+            let ending = if kept.contains_key(key) { Ending::Succeeded } else { Ending::Skipped };
             let open = journal.update(key, |node| {
-                (node.status, node.ending, node.ended) =
-                    (Status::Skipped, Some(Ending::Skipped), Some(Time::now()));
-                (node.error, node.retry_at, node.signal, node.exit_code) = (None, None, None, None);
+                (node.status, node.ended) = (ending.status(), Some(Time::now()));
+                (node.ending, node.exit_code) = (Some(ending), exit_code);
+                (node.error, node.retry_at, node.signal) = (None, None, None);
                 // It was done by hand, so what must not be repeated now has been done.
                 (node.kind, node.began) = (*kind, true);
                 node.open.take()
             });
             journal.mark(open, Status::Skipped, None);
-            journal.set_payload(
-                key,
-                Payload { outputs: request.outputs.clone(), ..Payload::default() },
-            );
+            let mut payload = Payload::clone(&payload);
+            payload.outputs.extend(request.outputs.clone());
+            journal.set_payload(key, payload);
         }
     }
 }
@@ -87,6 +95,9 @@ fn reopen(journal: &Journal, key: &Key, ends_wait: bool, request: &Request) {
                 node.restarting |= !node.status.is_finished()
                     && !matches!(node.status, Status::Waiting | Status::Pending)
             }
+        }
+        if request.force && node.kind == NodeKind::Each {
+            node.stale.iter_mut().for_each(|stale| stale.dispute = Dispute::Overruled);
         }
         if request.purpose == Purpose::Restart {
             node.crashes = 0;

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::changed::{Changed, EDITED, given, iteration_print};
 use super::{Facts, Move, Plan, Refusal, Why};
-use crate::definition::{Action, Block, Definition, Process, Step};
+use crate::definition::{Action, Block, Process, Step};
 use crate::record::{Ending, Key, Node, Slot, Status};
 
 struct Review<'a> {
@@ -19,14 +19,14 @@ struct Review<'a> {
 type Both<'a, T> = (&'a T, &'a T);
 
 impl Plan {
-    /// Adds what follows from the edits since `old`, and from the new values of these inputs.
-    pub fn review(&mut self, facts: &Facts, old: &Definition, inputs: &[String]) {
+    /// Adds what follows from the edits to the stored files, and from the new values of these inputs.
+    pub fn review(&mut self, facts: &Facts, inputs: &[String]) {
         let said =
             |name: &String| (name.clone(), format!("the new value of input `{name}` reaches it"));
         let changed = Changed { inputs: inputs.iter().map(said).collect(), ..Changed::default() };
         Review { facts, plan: self }.instance(
             &Key::root(),
-            (&old.root, &facts.definition.root),
+            (&facts.stored.root, &facts.definition.root),
             &changed,
         );
     }
@@ -74,9 +74,7 @@ impl Review<'_> {
                 ),
             );
         }
-        if let (Some(old), Some(new), false) = (&old.finally, &new.finally, is_open) {
-            self.block(&key.slot(Slot::Finally), (old, new), false, &changed);
-        }
+        self.handlers(key, |slot| (old.block(slot), new.block(slot)), &changed);
     }
 
     /// `is_complete` says that the block has succeeded, so that a new step in it would never run.
@@ -168,6 +166,8 @@ impl Review<'_> {
             }
             Some(Move::Redo(_)) => return,
             _ if matches!(node.ending, Some(Ending::Skipped)) => return,
+            // Nothing builds on what a cancelled child did.
+            _ if node.status == Status::Cancelled => return,
             _ => {}
         }
         let condition =
@@ -182,6 +182,10 @@ impl Review<'_> {
         if is_open && (condition.is_some() || iteration.is_some()) {
             let stale = self.plan.stale.entry(key.clone()).or_default();
             (stale.condition, stale.items) = (condition.is_some(), iteration.is_some());
+            // Another list is judged afresh.
+            self.plan.refusals.retain(|refusal| {
+                iteration.is_none() || *refusal != Refusal::Relisted(key.clone())
+            });
         } else if !is_open
             && (node.status == Status::Skipped || condition.is_some() || iteration.is_some())
         {
@@ -220,7 +224,7 @@ impl Review<'_> {
                 );
             }
         }
-        self.handlers(key, (old, new), changed);
+        self.handlers(key, |slot| (old.block(slot), new.block(slot)), changed);
     }
 
     fn unit(&mut self, key: &Key, node: &Node, (old, new): Both<Step>, changed: &Changed) {
@@ -266,16 +270,24 @@ impl Review<'_> {
             }
             _ => {}
         }
-        self.handlers(key, (old, new), &changed);
+        self.handlers(key, |slot| (old.block(slot), new.block(slot)), &changed);
     }
 
-    fn handlers(&mut self, key: &Key, (old, new): Both<Step>, changed: &Changed) {
+    fn handlers<'b>(
+        &mut self,
+        key: &Key,
+        blocks: impl Fn(Slot) -> (Option<&'b Block>, Option<&'b Block>),
+        changed: &Changed,
+    ) {
         for slot in Slot::HANDLERS {
             let prefix = key.slot(slot);
-            if let (Some(old), Some(new)) = (old.block(slot), new.block(slot))
-                && !self.plan.discards(&prefix.step("-"))
-            {
-                self.block(&prefix, (old, new), false, changed);
+            match blocks(slot) {
+                _ if self.plan.discards(&prefix.step("-")) => {}
+                (Some(old), Some(new)) => self.block(&prefix, (old, new), false, changed),
+                (Some(_), None) if self.plan.moves.contains_key(key) => {
+                    self.plan.moves.insert(prefix, Move::Remove);
+                }
+                _ => {}
             }
         }
     }

@@ -18,7 +18,7 @@ pub fn undone(facts: &Facts, request: &Request, within: &Key, plan: &mut Plan) -
         .within(within)
         .filter(|(key, node)| node.began && !node.heeded && key.as_str().contains("/@"));
     for (key, _) in handlers {
-        let Ok(at) = facts.definition.root.locate(key.as_str()) else {
+        let Some(at) = facts.locate(key) else {
             continue;
         };
         for target in at

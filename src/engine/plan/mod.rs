@@ -16,13 +16,15 @@ pub use changed::changes;
 pub use explain::{Intent, Line};
 pub use refusal::Refusal;
 
-use crate::definition::{Definition, Step};
+use crate::definition::{Definition, Located, Step};
 use crate::record::{Key, Node, NodeKind, Nodes, Payload, Stale, Values};
 
 pub struct Facts<'a> {
     pub nodes: &'a Nodes,
     /// The files to go on with.
     pub definition: &'a Definition,
+    /// The files that the run had, which know the steps that an edit has removed.
+    pub stored: &'a Definition,
     pub dir: &'a Path,
     pub payload: &'a dyn Fn(&Key) -> Rc<Payload>,
     /// The calls whose children are being cancelled.
@@ -49,6 +51,7 @@ pub struct Request {
     pub purpose: Purpose,
     pub from: Vec<Key>,
     pub skip: Vec<Key>,
+    pub force: bool,
     /// For the skipped step, sealed.
     pub outputs: Values,
 }
@@ -163,7 +166,11 @@ impl Plan {
 }
 
 impl Facts<'_> {
+    fn locate(&self, key: &Key) -> Option<Located<'_>> {
+        [self.definition, self.stored].iter().find_map(|files| files.root.locate(key.as_str()).ok())
+    }
+
     fn step_at(&self, key: &Key) -> Option<&Step> {
-        self.definition.root.locate(key.as_str()).ok()?.step()
+        self.locate(key)?.step()
     }
 }

@@ -17,6 +17,8 @@ pub enum Refusal {
         by: String,
     },
     Removed(Key),
+    /// The walk found that the loop's new list replaces items that are done.
+    Relisted(Key),
     NewBefore {
         step: Key,
         finished: Key,
@@ -30,7 +32,10 @@ pub enum Refusal {
 impl Refusal {
     pub fn step(&self) -> &Key {
         match self {
-            Self::Unrestartable(step) | Self::Removed(step) | Self::NewInside { step, .. } => step,
+            Self::Unrestartable(step)
+            | Self::Removed(step)
+            | Self::Relisted(step)
+            | Self::NewInside { step, .. } => step,
             Self::MaybeUndone { handler: step, .. }
             | Self::Changed { step, .. }
             | Self::NewBefore { step, .. } => step,
@@ -43,6 +48,7 @@ impl Refusal {
             Self::MaybeUndone { from, .. } => from,
             Self::Changed { step, .. }
             | Self::NewBefore { step, .. }
+            | Self::Relisted(step)
             | Self::NewInside { step, .. } => std::slice::from_ref(step),
             Self::Unrestartable(_) | Self::Removed(_) => &[],
         }
@@ -64,6 +70,10 @@ impl std::fmt::Display for Refusal {
                 write!(f, "the process has finished, and {by}")
             }
             Self::Changed { by, .. } => write!(f, "{step} has finished, and {by}"),
+            Self::Relisted(_) => write!(
+                f,
+                "the new list of {step} replaces finished items, so their work may be repeated"
+            ),
             Self::Removed(_) => {
                 write!(f, "{step} has done work, and the file no longer has that step")
             }

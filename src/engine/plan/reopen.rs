@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Facts, Move, Plan, Purpose, Refusal, Request, Why};
 use crate::definition::{Action, Block, Process, Step, With};
 use crate::expr::{Name, Read};
-use crate::record::{Ending, Key, Node, NodeKind, Slot, Status, secret};
+use crate::record::{Dispute, Ending, Key, Node, NodeKind, Slot, Status, secret};
 
 struct Pass<'a> {
     facts: &'a Facts<'a>,
@@ -95,7 +95,7 @@ impl Pass<'_> {
                     _ => self.body(&key, step),
                 }
                 let has_body = step.action.kind().has_body() && !starts_over;
-                self.drop_handlers(&key, has_body, |slot| step.block(slot), || vec![key.clone()]);
+                self.drop_handlers(&key, has_body, |_| vec![key.clone()]);
             }
             Some(Move::Handlers { before_finally }) => {
                 self.go_on_handling(&key, before_finally, |slot| step.block(slot))
@@ -172,12 +172,10 @@ impl Pass<'_> {
             Some(reopen @ Move::Reopen { .. }) => {
                 self.plan.moves.insert(key.clone(), reopen);
                 self.block(key, &process.steps);
-                let starts = match key.ancestors().next() {
+                self.drop_handlers(key, true, |pass| match key.ancestors().next() {
                     Some(call) => vec![call.into()],
-                    None if process.finally.is_some() => self.first_kept(key, &process.steps),
-                    None => Vec::new(),
-                };
-                self.drop_handlers(key, true, |slot| process.block(slot), || starts.clone());
+                    None => pass.first_kept(key, &process.steps),
+                });
             }
             Some(_) => self.go_on_handling(key, false, |slot| process.block(slot)),
             None => {}
@@ -194,6 +192,9 @@ impl Pass<'_> {
     }
 
     fn items(&mut self, key: &Key, step: &Step, node: &Node) {
+        if node.stale.as_ref().is_some_and(|stale| stale.dispute == Dispute::Open) {
+            self.plan.refusals.push(Refusal::Relisted(key.clone()));
+        }
         // Each round builds on the one before.
         let mut is_behind = false;
         for item in (0..node.total as usize).map(|index| key.item(index)) {
@@ -309,40 +310,37 @@ impl Pass<'_> {
     }
 
     /// Checks that a reopened node's handlers may start afresh, and have not undone what it keeps.
-    fn drop_handlers<'b>(
-        &mut self,
-        key: &Key,
-        has_body: bool,
-        blocks: impl Fn(Slot) -> Option<&'b Block>,
-        from: impl Fn() -> Vec<Key>,
-    ) {
-        for (slot, block) in
-            Slot::HANDLERS.into_iter().filter_map(|slot| Some((slot, blocks(slot)?)))
-        {
-            self.check_repeatable(&key.slot(slot));
+    fn drop_handlers(&mut self, key: &Key, has_body: bool, from: impl Fn(&Self) -> Vec<Key>) {
+        for prefix in Slot::HANDLERS.map(|slot| key.slot(slot)) {
+            self.check_repeatable(&prefix);
             if has_body
                 && self.request.purpose != Purpose::Resume
-                && let Some(handler) = self.first_silent(&key.slot(slot), block)
+                && let Some(handler) = self.first_silent(&prefix)
                 && self.keeps_work(key)
             {
-                self.plan.refusals.push(Refusal::MaybeUndone { handler, from: from() });
+                self.plan.refusals.push(Refusal::MaybeUndone { handler, from: from(self) });
             }
         }
     }
 
     /// The first handler step that ran, could have changed something, and has no `undoes`.
-    fn first_silent(&self, prefix: &Key, block: &Block) -> Option<Key> {
-        block.steps.iter().filter(|step| step.undoes.is_none()).find_map(|step| {
-            let key = prefix.step(&step.id);
-            if let (Action::Block { block, .. }, None) = (&step.action, &step.iteration) {
-                return self.first_silent(&key.body(), block);
-            }
-            let has_acted = self
-                .facts
-                .nodes
-                .within(&key)
-                .any(|(_, node)| node.began && node.kind.is_activity());
-            has_acted.then_some(key)
+    fn first_silent(&self, prefix: &Key) -> Option<Key> {
+        let nodes = self.facts.nodes;
+        let mut acted: Vec<_> = nodes
+            .within(prefix)
+            .filter(|(_, node)| node.began && node.kind.is_activity())
+            .collect();
+        acted.sort_by_key(|(_, node)| node.number);
+        acted.into_iter().find_map(|own| {
+            let mut trail: Vec<_> =
+                nodes.around(own.0).take_while(|(outer, _)| prefix.holds(outer)).collect();
+            trail.insert(0, own);
+            // What a child's steps undo is the child's own work, so it is the call that must say.
+            let named = trail.iter().rposition(|(_, node)| node.kind != NodeKind::Block)?;
+            let says = |(key, _): &(&Key, &Node)| {
+                self.facts.step_at(key).is_some_and(|step| step.undoes.is_some())
+            };
+            (!trail[named..].iter().any(says)).then(|| trail[named].0.clone())
         })
     }
 

@@ -24,7 +24,7 @@ impl Restart {
             .skip
             .iter()
             .map(|key| format!("{} is skipped by an operator{with}", key.path()));
-        let forced = self.plan.refusals.iter().filter(|_| self.force);
+        let forced = self.plan.refusals.iter().filter(|_| self.request.force);
         let forced = forced.map(|refusal| format!("forced, though {refusal}"));
         first_of(skipped.chain(self.plan.redone()).chain(forced).collect(), MOST_LINES)
     }
@@ -58,4 +58,16 @@ pub fn remarks(
         }
     }
     remarks
+}
+
+/// Where the steps will run, if that is news.
+pub fn place(before: &Path, dir: &Path) -> Option<String> {
+    let (shown, is_here) = (dir.display(), std::env::current_dir().is_ok_and(|here| here == dir));
+    match before == dir {
+        false => Some(format!(
+            "the run has moved to {shown}; stored values that name {} stand",
+            before.display()
+        )),
+        true => (!is_here).then(|| format!("its steps run in {shown}, where it was started")),
+    }
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::ambient::{Ambient, secrets_of};
+use super::ambient::{Ambient, secrets_of, unsealed};
 use super::journal::Journal;
 use super::plan::{self, Facts, Line, Plan, Refusal, Request};
 use super::start::take_lock;
@@ -30,6 +30,8 @@ pub struct RestartRequest {
     pub force: bool,
     /// Files that have been read already, by `run --resume`.
     pub definition: Option<Definition>,
+    /// The directory that they were read for.
+    pub dir: Option<PathBuf>,
 }
 
 pub struct Restart {
@@ -49,13 +51,12 @@ pub struct Restart {
     changed_inputs: Vec<String>,
     request: Request,
     plan: Plan,
-    force: bool,
 }
 
 impl Restart {
     /// Works the restart out, and changes nothing.
     pub fn plan(store: &Store, run: Run, asked: RestartRequest) -> Result<Self> {
-        let dir = run.home.dir_beside(store.dir());
+        let dir = asked.dir.unwrap_or_else(|| run.home.dir_beside(store.dir()));
         let bundle = store.bundle(&run)?;
         let stored = Rc::new(Definition::stored(&bundle)?);
         let definition = match asked.definition {
@@ -65,24 +66,34 @@ impl Restart {
             None => Rc::new(Definition::read(&dir, Path::new(&bundle.root), Some(&bundle))?),
         };
         let nodes = store.nodes(run.number)?;
-        let before =
-            store.payload(run.number, &nodes.get(&Key::root()).cloned().unwrap_or_default())?;
+        let root = nodes.get(&Key::root()).cloned().unwrap_or_default();
         let (secrets, secrets_complete) = secrets_of(&definition);
+        // An edit may have declared a secret that was stored in the clear.
+        let mut before = store.payload(run.number, &root)?.inputs.clone();
+        for value in before.values_mut() {
+            if let Ok(mut plain) = unsealed(&secrets, value.clone()) {
+                secrets.seal_value(&mut plain);
+                *value = plain;
+            }
+        }
         let none = Values::new();
         let inputs = Ambient::root(&run.id, &dir, &definition, &secrets, &none)
-            .root_inputs(asked.set, &before.inputs)?;
+            .root_inputs(asked.set, &before)?;
         let is_changed =
-            |name: &&String| before.inputs.get(*name).is_some_and(|old| *old != inputs[*name]);
+            |name: &&String| before.get(*name).is_some_and(|old| *old != inputs[*name]);
         let changed_inputs: Vec<_> = inputs.keys().filter(is_changed).cloned().collect();
         let mut changes = plan::changes(&stored, &definition);
-        let told = |name: &String| account::input_change(name, &before.inputs, &inputs);
+        let told = |name: &String| account::input_change(name, &before, &inputs);
         changes.extend(changed_inputs.iter().map(told));
         let mut restart = Self {
             remarks: account::remarks(&stored, &definition, &dir, &changed_inputs),
             cancels: store.cancels(run.number)?,
-            request: Request { outputs: secrets.seal_all(asked.outputs), ..Request::default() },
+            request: Request {
+                force: asked.force,
+                outputs: secrets.seal_all(asked.outputs),
+                ..Request::default()
+            },
             plan: Plan::default(),
-            force: asked.force,
             run,
             changes,
             dir,
@@ -98,6 +109,7 @@ impl Restart {
         restart.request.skip = restart.locate("--skip", &asked.skip)?;
         restart.plan = restart.plan_for(store, &restart.request);
         restart.remarks.append(&mut restart.plan.remarks);
+        restart.remarks.extend(account::place(&restart.run.home.dir, &restart.dir));
         restart.check_indexes(&restart.request, &restart.plan)?;
         restart.check_skips(store)?;
         Ok(restart)
@@ -114,6 +126,7 @@ impl Restart {
         with(&Facts {
             nodes: &self.nodes,
             definition: &self.definition,
+            stored: &self.stored,
             dir: &self.dir,
             payload: &payload,
             cancels: &self.cancels,
@@ -124,7 +137,7 @@ impl Restart {
         self.with_facts(store, |facts| {
             let mut plan = Plan::new(facts, request, &Key::root());
             if self.is_edited() || !self.changed_inputs.is_empty() {
-                plan.review(facts, &self.stored, &self.changed_inputs);
+                plan.review(facts, &self.changed_inputs);
             }
             plan
         })
@@ -162,7 +175,7 @@ impl Restart {
 
     /// What `--force` has not overruled.
     pub fn refusals(&self) -> &[Refusal] {
-        if self.force { &[] } else { &self.plan.refusals }
+        if self.request.force { &[] } else { &self.plan.refusals }
     }
 
     /// Every step with what becomes of it, or only those at which the work goes on.
@@ -175,11 +188,16 @@ impl Restart {
         let history = self.history();
         let Self { mut run, definition, secrets, inputs, request, plan, dir, .. } = self;
         self.secrets_complete?;
+        if !dir.is_dir() {
+            let message = format!("the directory of run {}, {}, is gone", run.id, dir.display());
+            let hint = "`flowrun run FILE --id ID --resume` goes on in the current directory";
+            return Err(Problem::refused(message).hint(hint).into());
+        }
         let lock = Ambient::root(&run.id, &dir, &definition, &secrets, &inputs).lock_name()?;
         run.options.seal(&secrets);
         let lock = take_lock(&host.store, lock.filter(|_| mode.is_some()), &run.id, &secrets)?;
         let journal = Journal::new(host, run.number, self.nodes, secrets)?;
-        take_over(&journal, &mut run).await?;
+        take_over(&journal, &mut run, &dir).await?;
         plan.apply(&journal, &request);
         journal.set_payload(
             &Key::root(),

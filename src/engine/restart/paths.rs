@@ -2,7 +2,7 @@
 
 use super::Restart;
 use crate::engine::plan::{Plan, Request};
-use crate::record::{Key, Node, Problem, Status};
+use crate::record::{Ending, Key, Node, Problem, Status};
 use crate::store::Store;
 
 impl Restart {
@@ -73,11 +73,10 @@ impl Restart {
         let unskipped = self.plan_for(store, &Request { skip: Vec::new(), ..self.request.clone() });
         for key in &self.request.skip {
             let path = key.path();
-            let mut trail = self
-                .nodes
-                .get(key)
-                .into_iter()
-                .chain(self.nodes.around(key).map(|(_, outer)| outer));
+            // It may be skipped again, to supply an output that was forgotten.
+            let own =
+                self.nodes.get(key).filter(|node| !matches!(node.ending, Some(Ending::Skipped)));
+            let mut trail = own.into_iter().chain(self.nodes.around(key).map(|(_, outer)| outer));
             if let Some(node) =
                 trail.find(|node| node.status.is_finished()).filter(|_| !unskipped.discards(key))
             {

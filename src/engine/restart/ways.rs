@@ -18,7 +18,10 @@ impl Restart {
     pub fn ways_out(&self, store: &Store) -> Vec<WayOut> {
         let way = |flag: &str, meaning| WayOut { flags: vec![flag.into()], meaning };
         let is_about_edits = |refusal: &Refusal| {
-            !matches!(refusal, Refusal::Unrestartable(_) | Refusal::MaybeUndone { .. })
+            !matches!(
+                refusal,
+                Refusal::Unrestartable(_) | Refusal::MaybeUndone { .. } | Refusal::Relisted(_)
+            )
         };
         let pinning_helps =
             self.changed_inputs.is_empty() && self.plan.refusals.iter().all(is_about_edits);

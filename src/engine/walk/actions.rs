@@ -127,8 +127,9 @@ impl<'a> Context<'a> {
         let deadline = self.journal().node(key).deadline;
         // A signal that came in time counts, even if nobody looked until later.
         let in_time = |signal: &Signal| deadline.is_none_or(|deadline| signal.sent <= deadline);
-        let next =
-            || host.or_fail(host.store.next_signal(self.runner.run.number, name))?.filter(in_time);
+        let next = || {
+            host.or_fail(host.store.next_signal(self.runner.run.number, name, key))?.filter(in_time)
+        };
         let is_expired = deadline.is_some_and(|deadline| deadline.left().is_zero());
         let signal = match next().filter(|_| is_expired || self.stop.halt().is_none()) {
             Some(signal) => signal,

@@ -10,6 +10,7 @@ use crate::activity::{Control, http};
 use crate::definition::{Action, Setting, Step};
 use crate::engine::outcome::Outcome;
 use crate::engine::stop::{Cause, Halt};
+use crate::record::secret::mask;
 use crate::record::wording::rounded;
 use crate::record::{
     Attempt, Failure, FailureKind, Happening, Key, NodeKind, Payload, Status, Time,
@@ -169,6 +170,13 @@ impl<'a> Context<'a> {
         {
             let message = self.journal().seal_text(message);
             outcome = Outcome::Failed(Failure { message, ..Failure::clone(error) }.into());
+        }
+        let is_missing =
+            |path: &&String| outcome.is_done() && !self.runner.run.home.dir.join(path).exists();
+        for path in payload.creates.iter().filter(is_missing) {
+            let warning =
+                format!("it has not created {}, so a restart would do it again", mask(path));
+            self.runner.emit(&key, Happening::Warning(warning));
         }
         let has_failed = matches!(outcome, Outcome::Failed(_));
         let open = self.journal().update(&key, |node| {

@@ -85,10 +85,7 @@ impl<'a> Context<'a> {
                 (Err(failure), _) => Err(self.failed(key, failure.clone())),
                 (_, taken) => taken.map(|taken| drop(lock.set(taken))),
             };
-            if !matches!(
-                ready,
-                Err(Outcome::Parked | Outcome::Interrupted(_) | Outcome::Cancelled(_))
-            ) {
+            if !matches!(ready, Err(Outcome::Interrupted(_) | Outcome::Cancelled(_))) {
                 self.begin(key, NodeKind::Instance);
             }
             match if let Err(outcome) = ready { outcome } else { inner.body().await } {
@@ -154,14 +151,12 @@ impl<'a> Context<'a> {
                 self.runner.locks.borrow_mut().insert(name, Rc::downgrade(&lock));
                 return Ok(Some(lock));
             }
-            if !std::mem::replace(&mut has_said, true)
-                && self.runner.mode != crate::engine::Mode::Scheduler
-            {
+            if !std::mem::replace(&mut has_said, true) {
                 let notice =
                     self.journal().secrets.borrow().hide(&format!("waits for the lock `{name}`"));
                 self.runner.emit(key, Happening::Notice(notice));
             }
-            self.rest(key, Time::after(LOCK_POLL)).await?;
+            self.sit_out(key, Time::after(LOCK_POLL)).await?;
         }
     }
 }

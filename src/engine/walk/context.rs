@@ -71,6 +71,7 @@ impl<'a> Context<'a> {
                 .stop()
                 .and(&runner.cancelled)
                 .and(&runner.aborted)
+                .and(&runner.stuck)
                 .and(&instance.cancel),
             instance,
             env: Rc::default(),

@@ -14,8 +14,8 @@ use super::handlers::Work;
 use super::step::Role;
 use crate::definition::{Setting, Step};
 use crate::engine::outcome::Outcome;
-use crate::expr::{Dynamic, type_of};
-use crate::record::{Ending, Failure, Happening, Key, NodeKind, Payload, limits};
+use crate::expr::{Dynamic, Name, Read, type_of};
+use crate::record::{Dispute, Ending, Failure, Happening, Key, NodeKind, Payload, limits};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(50);
 
@@ -33,8 +33,9 @@ impl<'a> Context<'a> {
         self.begin(key, NodeKind::Each);
         self.journal().update(key, |node| node.restarting = false);
         self.runner.emit(key, Happening::Started { kind: NodeKind::Each, attempt: 1 });
-        let prepared =
-            self.list(key, items).and_then(|list| Ok((list, Setting::of(concurrency, self)?)));
+        let prepared = self
+            .list(key, step, items)
+            .and_then(|list| Ok((list, Setting::of(concurrency, self)?)));
         let outcome = match prepared {
             Ok((list, concurrency)) => {
                 self.items(key, step, list, concurrency.unwrap_or(1) as usize).await
@@ -49,15 +50,17 @@ impl<'a> Context<'a> {
     }
 
     /// The stored list, unless there is none yet or an edit has outdated it.
-    fn list(&self, key: &Key, items: &Dynamic) -> Result<Rc<Payload>, Failure> {
+    fn list(&self, key: &Key, step: &Step, items: &Dynamic) -> Result<Rc<Payload>, Failure> {
         let (journal, node) = (self.journal(), self.journal().node(key));
         let stored = journal.payload(key);
-        if node.has_payload && !node.stale.is_some_and(|stale| stale.items)
-            || self.stop.halt().is_some()
-        {
+        let stale = node.stale.unwrap_or_default();
+        if node.has_payload && !stale.items || self.stop.halt().is_some() {
             return Ok(stored);
         }
-        let items = match journal.seal(items.value(self)?) {
+        let is_per_item = |read: &Read| matches!(read.name, Name::Item | Name::Index);
+        let is_shared = !step.surroundings.print.reads.iter().any(is_per_item);
+        let scope = self.surrounded_by(step).ok().filter(|_| is_shared);
+        let items = match journal.seal(items.value(scope.as_ref().unwrap_or(self))?) {
             Value::Array(items) if items.len() <= limits::ITEMS.most => items,
             Value::Array(items) => {
                 return Err(Failure::limit(format!(
@@ -75,6 +78,20 @@ impl<'a> Context<'a> {
             }
         };
         let indexes = new_indexes(&stored.items, &items);
+        // An item that was edited looks like one that went and one that came, and would be repeated.
+        let has_new = indexes.iter().flatten().count() < items.len();
+        let is_done = |old: &usize| {
+            let node = journal.node(&key.item(*old));
+            node.status.is_finished() || node.began && !step.restartable
+        };
+        let dropped = (0..indexes.len()).filter(|old| indexes[*old].is_none()).find(is_done);
+        if let Some(old) = dropped.filter(|_| has_new && stale.dispute != Dispute::Overruled) {
+            journal.update(key, |node| node.stale.get_or_insert_default().dispute = Dispute::Open);
+            let item = key.item(old).path();
+            return Err(Failure::expression(format!(
+                "the new list lacks the value of {item}, which has been done"
+            )));
+        }
         let is_moved = |(old, new): (usize, &Option<usize>)| {
             new.is_some_and(|new| new != old)
                 && journal.nodes().status(&key.item(old)).is_finished()

@@ -137,7 +137,9 @@ impl<'a> Context<'a> {
             ending = match (ending, handlers.catch, handlers.on_cancel) {
                 (Ending::Catching { error, then }, Some(catch), _) => {
                     let notice = format!("{}; its `catch` is next", error.told(&key.path()));
-                    self.runner.emit(key, Happening::Notice(notice));
+                    if self.stop.halt().is_none() {
+                        self.runner.emit(key, Happening::Notice(notice));
+                    }
                     match self.handler(key, handlers, Slot::Catch, catch, Some(error.clone())).await
                     {
                         Outcome::Done => Ending::Recovered(error),

@@ -87,7 +87,6 @@ impl Context<'_> {
         event: impl Future<Output = T>,
     ) -> Result<T, Outcome> {
         let lull = &self.runner.lull;
-        let parks = parks && !self.in_cleanup;
         let _counted = lull.count(if parks { &lull.parked } else { &lull.busy });
         tokio::select! {
             biased;
@@ -101,16 +100,23 @@ impl Context<'_> {
         if !until.left().is_zero() {
             self.runner.emit(key, Happening::Paused { until: Some(until), signal: None });
         }
-        self.rest(key, until).await
-    }
-
-    /// A pause that nobody is told of.
-    pub(super) async fn rest(&self, key: &Key, until: Time) -> Result<(), Outcome> {
-        let held = self.hold(key, self.runner.mode == Mode::Scheduler, until.reached()).await;
+        if self.runner.mode != Mode::Scheduler || self.in_cleanup {
+            return self.sit_out(key, until).await;
+        }
+        let held = self.hold(key, true, until.reached()).await;
         if matches!(held, Err(Outcome::Waiting)) {
             self.runner.wake_by(until);
             return Err(Outcome::Parked);
         }
+        held
+    }
+
+    /// A pause that does not park. A scheduler takes on another run meanwhile.
+    pub(super) async fn sit_out(&self, key: &Key, until: Time) -> Result<(), Outcome> {
+        let resting = &self.host().resting;
+        resting.update(|count| count + 1);
+        let held = self.hold(key, false, until.reached()).await;
+        resting.update(|count| count - 1);
         held
     }
 }

@@ -10,7 +10,7 @@ use crate::activity::{Exit, Invocation, Line, slurm};
 use crate::definition::{Command, Program};
 use crate::engine::outcome::Outcome;
 use crate::expr::{Template, text_of};
-use crate::record::{Attempt, Failure, Trace};
+use crate::record::{Attempt, Failure, FailureKind, Trace};
 use crate::store::Change;
 
 type Variables = Vec<(String, String)>;
@@ -25,10 +25,16 @@ impl<'a> Context<'a> {
         let (line, values) = self.line(program)?;
         let mut launcher = self.launcher(program)?;
         let stdin = program.stdin.as_ref().map(|stdin| stdin.value(self)).transpose()?;
-        let Some(workspace) = host.or_fail(self.workspace(&key, !launcher.is_empty())) else {
-            return Ok(self.stop.stopped(&key).await);
-        };
         let is_local = launcher.is_empty();
+        let workspace = match self.workspace(&key, !is_local) {
+            Ok(workspace) => workspace,
+            Err(error) if is_local => {
+                host.fail(error);
+                return Ok(self.stop.stopped(&key).await);
+            }
+            // These are in the run's own directory, and no trouble of any other run.
+            Err(error) => return Err(Failure::new(FailureKind::Spawn, format!("{error:#}"))),
+        };
         let job = slurm::name_job(&mut launcher, &workspace.files.name);
         let given = self.env.iter().chain(&values);
         let given = given.map(|(name, value)| (name.clone().into(), Some(value.into())));

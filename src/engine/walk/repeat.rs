@@ -65,7 +65,14 @@ impl<'a> Context<'a> {
             self.runner
                 .emit(key, Happening::Progress { done: index as usize, failed: 0, total: None });
             let inner = inner.with_env(&step.surroundings.value.env).unwrap_or(inner);
-            if repeat.until.value.holds(&inner)? {
+            let with_way_out = |failure: Failure| {
+                let round = key.item(index as usize - 1).path();
+                Failure {
+                    message: format!("{} (--from {round} does that round again)", failure.message),
+                    ..failure
+                }
+            };
+            if repeat.until.value.holds(&inner).map_err(with_way_out)? {
                 return Ok(Outcome::Done);
             }
             if index.saturating_sub(node.spent) >= max {

@@ -13,7 +13,8 @@ use super::attempt::Act;
 use super::checkpoints::Workspace;
 use crate::activity::{Capture, Exit, Files, Invocation, Running, Stopping};
 use crate::engine::outcome::Outcome;
-use crate::record::{Failure, Happening, Key, Trace, Values, limits};
+use crate::engine::stop::Halt;
+use crate::record::{Failure, FailureKind, Happening, Key, Trace, Values, limits};
 
 /// A service manager signals all of us at once, and a program may die of it before we hear.
 const SIGNAL_LAG: Duration = Duration::from_millis(20);
@@ -114,8 +115,14 @@ impl<'a> Context<'a> {
         };
         let exit = running.watch(&mut capture, &host.events, &host.terminal, stopping).await;
         drop(entry);
-        let exit = host.or_fail(exit.with_context(|| format!("cannot stop {}", key.path())));
-        let exit = self.judge(&key, exit.unwrap_or(Exit::Stopped), has_terminal).await;
+        let exit = exit.unwrap_or_else(|error| {
+            let why = format!("cannot stop {}: {error}", key.path());
+            self.runner.stuck.fire(Halt::new(FailureKind::Interrupted, why).last());
+            // Its attempt stays open, and so keeps its trace.
+            journal.update(&key, |node| node.open = None);
+            Exit::Stopped
+        });
+        let exit = self.judge(&key, exit, has_terminal).await;
 
         // A secret step's values are learnt before its stderr is let out.
         let (outputs, control) = scratch.collect(files, launch.is_local && running.is_gone());

@@ -1,6 +1,10 @@
 -- Times are microseconds since 1970. An `id` is the run's number times 2^32 plus the row's own
 -- number, so that a run's rows lie together and a new one touches only the last page.
 
+-- In the names of this database's folders, so that it never takes another's files for its own.
+CREATE TABLE origin (token TEXT NOT NULL) STRICT;
+INSERT INTO origin VALUES (lower(hex(randomblob(4))));
+
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
@@ -51,6 +55,8 @@ CREATE TABLE signals (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     run INTEGER NOT NULL,
     name TEXT NOT NULL,
+    -- The key of the one wait that may use it, if it was sent to one.
+    wait TEXT,
     sent INTEGER NOT NULL,
     data TEXT NOT NULL
 ) STRICT;

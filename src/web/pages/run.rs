@@ -66,7 +66,7 @@ fn waits(store: &Store, run: &Run, tree: &Tree) -> Result<Vec<Wait>> {
         if let (Some(name), Status::Waiting | Status::Running) = (&node.signal, node.status)
             && waits.iter().all(|wait| wait.name != **name)
         {
-            let is_sent = store.next_signal(run.number, name)?.is_some();
+            let is_sent = store.next_signal(run.number, name, key)?.is_some();
             waits.push(Wait {
                 name: name.to_string(),
                 path: key.path(),
