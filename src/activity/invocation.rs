@@ -103,7 +103,8 @@ impl Invocation {
         let words = match &self.line {
             Line::Words(words) => words.clone(),
             Line::Script { text, words } => {
-                // If it cannot be started, the shell knows what that means: 126, 127, or a script with no `#!`.
+                // If it cannot be started, the shell knows what that means: 126, 127, or a script
+                // with no `#!`.
                 let plain = words.as_ref().filter(|_| self.may_skip_shell());
                 if let Some(running) = plain.and_then(|words| self.start(words).ok()) {
                     return Ok(running);
@@ -150,7 +151,11 @@ impl Invocation {
                 )));
             }
             if value.contains(&0) {
-                return Err(cannot_start("a value holds a NUL byte, which no argument or variable can; pass it by `stdin`".into()));
+                return Err(cannot_start(
+                    "a value holds a NUL byte, which no argument or variable \
+                    can; pass it by `stdin`"
+                        .into(),
+                ));
             }
         }
         Ok(())

@@ -229,7 +229,8 @@ impl Exit {
             Self::Status(status) => status,
             Self::Stopped => return None,
             Self::WantedTerminal => {
-                let message = "it tried to read the terminal; give the step `interactive: true`, or give it `stdin`";
+                let message = "it tried to read the terminal; give the step `interactive: true`, \
+                    or give it `stdin`";
                 return Some(Failure::new(FailureKind::Signal, message));
             }
         };

@@ -22,7 +22,8 @@ pub struct Scratch {
     dir: PathBuf,
     token: String,
     made: Cell<u64>,
-    /// Files that were left empty. Renaming one takes a third of the time of making and removing it.
+    /// Files that were left empty. Renaming one takes a third of the time of making and removing
+    /// it.
     blanks: RefCell<Vec<PathBuf>>,
 }
 
@@ -91,7 +92,8 @@ impl Scratch {
         Ok(bytes)
     }
 
-    /// `are_abandoned` says that the attempt has left nothing running that could still write to them.
+    /// `are_abandoned` says that the attempt has left nothing running that could still write to
+    /// them.
     pub fn collect(&self, files: Files, are_abandoned: bool) -> (Result<Values, Failure>, Control) {
         files.script.get().map(fs::remove_file);
         let outputs = match self.consume(files.output, are_abandoned) {

@@ -88,7 +88,8 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
-    // Ids and idempotency keys come from this generator, whose own seed is little more than the time.
+    // Ids and idempotency keys come from this generator, whose own seed is little more than the
+    // time.
     if let Ok(seed) = getrandom::u64() {
         fastrand::seed(seed);
     }
@@ -117,8 +118,9 @@ pub fn main() -> ExitCode {
     error::exit(done.map(|()| 0))
 }
 
-/// Makes a write past the file size limit an error and not our death, by a handler, since steps would
-/// inherit an ignored signal. And if we have inherited an ignored SIGCHLD, no exit code would reach us.
+/// Makes a write past the file size limit an error and not our death, by a handler, since steps
+/// would inherit an ignored signal. And if we have inherited an ignored SIGCHLD, no exit code would
+/// reach us.
 fn set_signals() {
     extern "C" fn carry_on(_: std::ffi::c_int) {}
     for (signal, handler) in

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::definition::{Definition, Process};
 use crate::expr::{Bound, Name, Read, Scope};
 use crate::record::secret::Secrets;
-use crate::record::wording::{listed, suggestion};
+use crate::record::wording::{listed, quoted, suggestion};
 use crate::record::{Problem, Values};
 
 #[derive(Clone, Copy)]
@@ -70,7 +70,8 @@ impl<'a> Ambient<'a> {
         let inherited = || Some(std::env::var_os(name)?.to_string_lossy().into_owned());
         let help = || {
             format!(
-                "the variable {name} is not set; for a default, write `has(env.{name}) ? env.{name} : '…'`"
+                "the variable {name} is not set; for a default, write `has(env.{name}) ? \
+                 env.{name} : '…'`"
             )
         };
         own.or_else(inherited).ok_or_else(help)
@@ -122,10 +123,8 @@ impl<'a> Ambient<'a> {
     /// As `resolve_inputs`, for a command.
     pub fn root_inputs(&self, given: Values, kept: &Values) -> Result<Values, Problem> {
         self.resolve_inputs(given, kept).map_err(|wrong| {
-            let help = format!(
-                "`flowrun run {} --help` lists the inputs",
-                crate::record::wording::quoted(&self.process.file)
-            );
+            let help =
+                format!("`flowrun run {} --help` lists the inputs", quoted(&self.process.file));
             self.problem(&wrong.join("\n")).hint(help)
         })
     }
@@ -171,8 +170,10 @@ pub fn secrets_of(definition: &Definition) -> (Secrets, Result<(), Problem>) {
         }
     }
     let problem = || {
-        Problem::usage(format!("missing secret: {}", listed(&missing, 20)))
-            .hint("export it in the environment; secrets are never stored, so each start and restart needs them")
+        Problem::usage(format!("missing secret: {}", listed(&missing, 20))).hint(
+            "export it in the environment; secrets are never stored, so each start and \
+                restart needs them",
+        )
     };
     let complete = if missing.is_empty() { Ok(()) } else { Err(problem()) };
     (secrets, complete)

@@ -142,13 +142,15 @@ impl Host {
                 Some(()) = async { hangup.as_mut()?.recv().await } => if self.signal().is_none() {
                     self.interrupt(Signal::SIGHUP);
                 },
-                _ = suspend.recv() => {
-                    // The shell is about to write where the live view stands.
-                    let _ = tokio::time::timeout(Duration::from_millis(500), self.events.drain()).await;
-                    self.roster.suspend();
-                }
+                _ = suspend.recv() => self.suspend().await,
             }
         }
+    }
+
+    async fn suspend(&self) {
+        // The shell is about to write where the live view stands.
+        let _ = tokio::time::timeout(Duration::from_millis(500), self.events.drain()).await;
+        self.roster.suspend();
     }
 
     pub(super) fn interrupt(&self, signal: Signal) {

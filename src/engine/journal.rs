@@ -9,7 +9,9 @@ use serde_json::Value;
 
 use super::Host;
 use crate::record::secret::{MASK, Secrets};
-use crate::record::{Attempt, Failure, Key, Node, Nodes, Payload, Reason, Status, Time, Values};
+use crate::record::{
+    Attempt, Failure, Key, Node, Nodes, Payload, Reason, Stale, Status, Time, Values,
+};
 use crate::store::Change;
 
 pub struct Journal<'h> {
@@ -84,7 +86,7 @@ impl<'h> Journal<'h> {
             return;
         };
         self.remove_within(key);
-        let stale = Some(Box::new(crate::record::Stale { condition: true, ..Default::default() }));
+        let stale = Some(Box::new(Stale { condition: true, ..Default::default() }));
         let Node { number, kind, attempts, .. } = old;
         let node =
             Node { number, kind, attempts, stale, nonce: fastrand::u64(..), ..Node::default() };

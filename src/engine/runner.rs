@@ -167,7 +167,8 @@ impl<'h> Runner<'h> {
         }
         let outcome = self.attend(Context::root(&self).instance()).await;
         if let Some(halt) = self.stuck.halt() {
-            // With no end recorded, the next runner takes it for a crash and looks for its programs.
+            // With no end recorded, the next runner takes it for a crash and looks for its
+            // programs.
             self.journal.host.commit().await;
             anyhow::bail!("{}", halt.failure.message);
         }

@@ -81,7 +81,8 @@ impl Failure {
         lines
     }
 
-    /// The message as it may be shown, on one line, after the step's path unless that is `seen_from`.
+    /// The message as it may be shown, on one line, after the step's path unless that is
+    /// `seen_from`.
     pub fn told(&self, seen_from: &str) -> String {
         let message = super::wording::excerpt(&super::secret::mask(&self.message), 2000);
         match &self.step {

@@ -1,8 +1,9 @@
 //! Where a node stands in a run.
 //!
 //! A key is a step's path with a `.` segment wherever it enters a body: `./deploy[1]/./upload`.
-//! That keeps a call's own `finally` (`./c/@finally/x`) apart from its child's (`./c/./@finally/x`),
-//! and gives each process instance a key: `.` for the root, `./c/.` for the child of `c`.
+//! That keeps a call's own `finally` (`./c/@finally/x`) apart from its child's
+//! (`./c/./@finally/x`), and gives each process instance a key: `.` for the root, `./c/.` for the
+//! child of `c`.
 
 use std::borrow::Borrow;
 use std::sync::Arc;

@@ -37,7 +37,8 @@ pub struct Home {
     /// Where steps start.
     pub dir: PathBuf,
     pub state_dir: PathBuf,
-    /// Tells a state directory from a copy of it, whose runs must not touch the original's programs.
+    /// Tells a state directory from a copy of it, whose runs must not touch the original's
+    /// programs.
     pub identity: (u64, u64),
     /// Where that runner noted its programs' process ids.
     pub scratch: Option<PathBuf>,

@@ -1,5 +1,6 @@
-//! Changes wait here until someone needs them durable, and then go to the disk in one synced commit.
-//! So one commit ends a step and starts the next, and parallel steps and runs share commits.
+//! Changes wait here until someone needs them durable, and then go to the disk in one synced
+//! commit. So one commit ends a step and starts the next, and parallel steps and runs share
+//! commits.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -10,7 +11,7 @@ use rusqlite::params;
 use super::Store;
 use super::columns::{Json, id, ids};
 use crate::definition::Bundle;
-use crate::record::{Attempt, Incident, Key, Node, Payload, Reason, Run, RunStatus, Status, Time};
+use crate::record::{Attempt, Incident, Key, Node, Payload, Reason, Run, Status, Time};
 
 pub enum Change {
     Node(Key, Node),
@@ -128,39 +129,36 @@ impl Store {
                 "UPDATE attempts SET status = ?, ended = ?, error = ?, trace = NULL WHERE id = ?",
                 params![status.name(), ended, error.as_ref().map(Json), id(run, *row)],
             ),
-            Change::AttemptMoved(row, key) => self.execute("UPDATE attempts SET key = ? WHERE id = ?", params![key.as_str(), id(run, *row)]),
-            // `cancel` and `signal` write to a run without claiming it, and what they wrote stands.
-            Change::Run { run, awaited } => self.execute(
-                "UPDATE runs SET fate = coalesce(fate, ?3), status = iif(?2 = 'running', ?2, coalesce(fate, ?3, ?2)),
-                     wake = iif(EXISTS (SELECT 1 FROM signals WHERE run = ?1 AND name IN (SELECT value FROM json_each(?10))), ?4, ?5),
-                     updated = ?4, error = ?6, home = ?7, options = ?8, process = ?9
-                 WHERE number = ?1",
-                params![
-                    run.number,
-                    run.status.name(),
-                    run.fate.map(RunStatus::name),
-                    run.updated,
-                    run.wake,
-                    run.error.as_ref().map(Json),
-                    Json(&run.home),
-                    Json(&run.options),
-                    run.process,
-                    Json(awaited),
-                ],
+            Change::AttemptMoved(row, key) => self.execute(
+                "UPDATE attempts SET key = ? WHERE id = ?",
+                params![key.as_str(), id(run, *row)],
             ),
-            Change::Bundle(bundle) => {
-                self.execute("UPDATE runs SET definition = ? WHERE number = ?", params![self.insert_bundle(bundle)?, run])
-            }
+            Change::Run { run, awaited } => self.write_run(run, awaited),
+            Change::Bundle(bundle) => self.execute(
+                "UPDATE runs SET definition = ? WHERE number = ?",
+                params![self.insert_bundle(bundle)?, run],
+            ),
             Change::Incidents(incidents) => {
                 self.execute("DELETE FROM incidents WHERE id BETWEEN ? AND ?", ids(run))?;
                 // They are listed by falling id, and a run's own should come in order.
                 let rows = incidents.iter().rev().zip(0..);
-                rows.map(|(incident, row)| self.execute("INSERT INTO incidents VALUES (?, ?)", params![id(run, row), Json(incident)])).sum()
+                rows.map(|(incident, row)| {
+                    self.execute(
+                        "INSERT INTO incidents VALUES (?, ?)",
+                        params![id(run, row), Json(incident)],
+                    )
+                })
+                .sum()
             }
-            Change::Note(text) => self.execute("INSERT INTO notes VALUES (?, ?, ?)", params![run, Time::now(), text]),
-            Change::SignalUsed(number) => self.execute("DELETE FROM signals WHERE number = ?", [number]),
+            Change::Note(text) => self.write_note(run, text),
+            Change::SignalUsed(number) => {
+                self.execute("DELETE FROM signals WHERE number = ?", [number])
+            }
             Change::NoSignals => self.execute("DELETE FROM signals WHERE run = ?", [run]),
-            Change::CancelNoted(key) => self.execute("DELETE FROM cancels WHERE run = ? AND key = ?", params![run, key.as_str()]),
+            Change::CancelNoted(key) => self.execute(
+                "DELETE FROM cancels WHERE run = ? AND key = ?",
+                params![run, key.as_str()],
+            ),
             Change::Node(..) | Change::NoNode(_) | Change::Payload(..) | Change::Attempt(_) => {
                 unreachable!("`queue` files these by id")
             }

@@ -46,7 +46,8 @@ impl Store {
         mut visit: impl FnMut(u32, &str) -> ControlFlow<()>,
     ) -> Result<()> {
         let mut statement = self.db.prepare_cached(
-            "SELECT id, key FROM attempts WHERE id BETWEEN ? AND ? AND status = 'failed' ORDER BY id DESC",
+            "SELECT id, key FROM attempts WHERE id BETWEEN ? AND ? AND status = 'failed' ORDER \
+             BY id DESC",
         )?;
         let mut rows = statement.query(ids(run))?;
         while let Some(row) = rows.next()?

@@ -64,7 +64,11 @@ impl Store {
         };
         store.migrate()?;
         // A short log is soon written over, and syncing that is twice as fast as syncing growth.
-        store.db.execute_batch("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 8000000;")?;
+        store.db.execute_batch(
+            "PRAGMA synchronous = FULL;
+             PRAGMA wal_autocheckpoint = 200;
+             PRAGMA journal_size_limit = 8000000;",
+        )?;
         store.token = store.db.query_row("SELECT token FROM origin", [], |row| row.get(0))?;
         drop(turn);
         Ok(store)
@@ -75,7 +79,8 @@ impl Store {
         let version = pragma("user_version")? as usize;
         if version > MIGRATIONS.len() {
             let message = format!(
-                "{} was written by a newer flowrun: it has format version {version}, and this one knows up to {}",
+                "{} was written by a newer flowrun: it has format version {version}, and this one \
+                 knows up to {}",
                 self.dir.join(FILE).display(),
                 MIGRATIONS.len()
             );
@@ -108,8 +113,8 @@ fn foreign(dir: &Path) -> Problem {
         .hint("it was left untouched; move it away, or use another --state-dir")
 }
 
-/// Commits are short, so try often, and at uneven times so that no writer starves. The lock is given
-/// up for lost after some minutes.
+/// Commits are short, so try often, and at uneven times so that no writer starves. The lock is
+/// given up for lost after some minutes.
 fn wait_for_writer(tries: i32) -> bool {
     std::thread::sleep(Duration::from_micros(fastrand::u64(
         100..=200 * (tries as u64 + 1).min(25),

@@ -65,7 +65,8 @@ impl Store {
                 )
             })?;
             self.write(|| self.each("PRAGMA incremental_vacuum", [], |_| Ok(())))?;
-            // Emptying the log waits for readers and holds writers up, so it is not waited for long.
+            // Emptying the log waits for readers and holds writers up, so it is not waited for
+            // long.
             self.db.busy_timeout(Duration::from_millis(500))?;
             self.each("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
         }

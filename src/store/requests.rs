@@ -29,7 +29,7 @@ impl Store {
                 return Ok(false);
             }
             record()?;
-            self.execute("INSERT INTO notes VALUES (?, ?, ?)", params![run, Time::now(), note])?;
+            self.write_note(run, note)?;
             self.execute(
                 "UPDATE runs SET wake = ?2, updated = ?2 WHERE number = ?1 AND status = 'waiting'",
                 params![run, Time::now()],
@@ -55,7 +55,8 @@ impl Store {
 
     /// The oldest signal of that name that no wait has used, and that the one at `wait` may.
     pub fn next_signal(&self, run: i64, name: &str, wait: &Key) -> Result<Option<Signal>> {
-        let sql = "SELECT number, sent, data FROM signals WHERE run = ?1 AND name = ?2 AND coalesce(wait, ?3) = ?3 ORDER BY number";
+        let sql = "SELECT number, sent, data FROM signals WHERE run = ?1 AND name = ?2 AND \
+            coalesce(wait, ?3) = ?3 ORDER BY number";
         let signals = self.all(sql, params![run, name, wait.as_str()], |row| {
             Ok(Signal { number: row.get(0)?, sent: row.get(1)?, values: json(row, 2)? })
         })?;
@@ -66,7 +67,8 @@ impl Store {
         match child {
             None => self.request(run, "an operator cancelled the run", || {
                 // It is due, so that a scheduler cleans up if nobody else does.
-                let sql = "UPDATE runs SET fate = 'cancelled', status = iif(status = 'running', status, 'cancelled'), wake = ? WHERE number = ?";
+                let sql = "UPDATE runs SET fate = 'cancelled', status = iif(status = 'running', \
+                    status, 'cancelled'), wake = ? WHERE number = ?";
                 self.execute(sql, params![Time::now(), run])
             }),
             Some(key) => self.request(

@@ -1,7 +1,7 @@
 //! Runs, and what belongs to each as a whole: its files, history and incidents.
 
 use anyhow::{Context, Result};
-use rusqlite::{Row, params};
+use rusqlite::{Row, named_params, params};
 use sha2::{Digest, Sha256};
 
 use super::columns::{Json, ids, json, name, text};
@@ -81,17 +81,57 @@ impl Store {
             let (now, definition) = (Time::now(), self.insert_bundle(new.bundle)?);
             let status = if new.detached { RunStatus::Waiting } else { RunStatus::Running };
             let wake = new.detached.then_some(now);
-            let run = self.one(
-                &format!("INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, NULL, ?4, ?4, ?5, NULL, ?6, ?7, ?8) RETURNING {COLUMNS}"),
-                params![new.id, new.process, status.name(), now, wake, definition, Json(&new.home), Json(&new.options)],
-                read,
-            )?;
+            let sql = format!(
+                "INSERT INTO runs
+                     (id, process, status, created, updated, wake, definition, home, options)
+                 VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?7, ?8) RETURNING {COLUMNS}"
+            );
+            let (home, options) = (Json(&new.home), Json(&new.options));
+            let values = (new.id, new.process, status.name(), now, wake, definition, home, options);
+            let run = self.one(&sql, values, read)?;
             let run = run.context("the new run was not stored")?;
             self.write_node(run.number, &Key::root(), &new.root)?;
             self.write_payload(run.number, new.root.number, &new.payload)?;
             let claim = self.claim(run.number)?.context("the new run's lock is held")?;
             Ok(Some((run, claim)))
         })
+    }
+
+    /// `cancel` and `signal` write to a run without claiming it, and what they wrote stands: its
+    /// fate, and that it is due if one of the `awaited` signals has come.
+    pub(super) fn write_run(&self, run: &Run, awaited: &[String]) -> Result<usize> {
+        self.execute(
+            "UPDATE runs SET
+                 fate = coalesce(fate, :fate),
+                 status = iif(:status = 'running', :status, coalesce(fate, :fate, :status)),
+                 wake = iif(
+                     EXISTS (
+                         SELECT 1 FROM signals
+                         WHERE run = :number AND name IN (SELECT value FROM json_each(:awaited))
+                     ),
+                     :updated,
+                     :wake
+                 ),
+                 updated = :updated, error = :error, home = :home, options = :options,
+                 process = :process
+             WHERE number = :number",
+            named_params! {
+                ":number": run.number,
+                ":status": run.status.name(),
+                ":fate": run.fate.map(RunStatus::name),
+                ":updated": run.updated,
+                ":wake": run.wake,
+                ":error": run.error.as_ref().map(Json),
+                ":home": Json(&run.home),
+                ":options": Json(&run.options),
+                ":process": run.process,
+                ":awaited": Json(awaited),
+            },
+        )
+    }
+
+    pub(super) fn write_note(&self, run: i64, text: &str) -> Result<usize> {
+        self.execute("INSERT INTO notes VALUES (?, ?, ?)", params![run, Time::now(), text])
     }
 
     pub(super) fn insert_bundle(&self, bundle: &Bundle) -> Result<String> {
@@ -179,7 +219,8 @@ impl Store {
             let by_status = if status.is_some() { "status = ?2" } else { "?2 IS NULL" };
             let by_process = if filter.process.is_some() { "process = ?3" } else { "?3 IS NULL" };
             let sql = format!(
-                "SELECT {COLUMNS} FROM runs WHERE number < ?1 AND {by_status} AND {by_process} ORDER BY number DESC LIMIT ?4"
+                "SELECT {COLUMNS} FROM runs WHERE number < ?1 AND {by_status} AND {by_process} \
+                 ORDER BY number DESC LIMIT ?4"
             );
             let limit = i64::try_from(limit).unwrap_or(-1);
             self.all(

@@ -1,5 +1,5 @@
-//! Holds the files and inputs as they are now against those that the run had. Unfinished work adopts
-//! what has changed; for finished work, that is a refusal.
+//! Holds the files and inputs as they are now against those that the run had. Unfinished work
+//! adopts what has changed; for finished work, that is a refusal.
 
 use std::collections::HashSet;
 
@@ -19,7 +19,8 @@ struct Review<'a> {
 type Both<'a, T> = (&'a T, &'a T);
 
 impl Plan {
-    /// Adds what follows from the edits to the stored files, and from the new values of these inputs.
+    /// Adds what follows from the edits to the stored files, and from the new values of these
+    /// inputs.
     pub fn review(&mut self, facts: &Facts, inputs: &[String]) {
         let said =
             |name: &String| (name.clone(), format!("the new value of input `{name}` reaches it"));
@@ -135,10 +136,9 @@ impl Review<'_> {
                 None => {}
             }
         }
-        let is_redone_from = |position: &usize| matches!(self.plan.moves.get(&key(*position)), Some(Move::Redo(why)) if why.is_from());
+        let is_redone = |own: &Move| matches!(own, Move::Redo(why) if why.is_from());
         let redone: Vec<_> = (0..new.steps.len())
-            .filter(|_| !olds.is_empty())
-            .filter(is_redone_from)
+            .filter(|position| self.plan.moves.get(&key(*position)).is_some_and(is_redone))
             .filter_map(|position| was_at[position])
             .collect();
         olds.sort_by(|_, a, _, b| a.cmp(b));
@@ -201,7 +201,10 @@ impl Review<'_> {
             && items().any(|item| self.keeps_work(&item))
         {
             let path = key.path();
-            self.plan.remarks.push(format!("the finished items of {path} stand as they were done; --from {path} does them again"));
+            self.plan.remarks.push(format!(
+                "the finished items of {path} stand as they were done; \
+                --from {path} does them again"
+            ));
         }
         let refusals = self.plan.refusals.len();
         for item in items() {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Facts, Move, Plan, Request, Why};
-use crate::definition::{Action, Block, Step};
+use crate::definition::{Action, Block, Process, Step};
 use crate::record::{Key, NodeKind, Slot, Status, named};
 
 named! {
@@ -71,7 +71,7 @@ impl Listing<'_> {
         }
     }
 
-    fn instance(&mut self, key: &Key, process: &crate::definition::Process) {
+    fn instance(&mut self, key: &Key, process: &Process) {
         let is_new = self.facts.nodes.get(key).is_none() || self.plan.discards(key);
         match self.plan.moves.get(key) {
             None if !is_new

@@ -82,7 +82,8 @@ impl Why {
 pub enum Move {
     /// Its own work goes on, keeping what is finished inside it, and its handlers start afresh.
     Reopen {
-        /// Whether a retry that it was waiting for is dropped, since the operator reached inside it.
+        /// Whether a retry that it was waiting for is dropped, since the operator reached inside
+        /// it.
         ends_wait: bool,
     },
     /// Its own work stands, and a handler goes on.

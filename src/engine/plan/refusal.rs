@@ -6,7 +6,8 @@ use crate::record::Key;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refusal {
     Unrestartable(Key),
-    /// A handler that does not say what it undoes has run, over finished work that starts at `from`.
+    /// A handler that does not say what it undoes has run, over finished work that starts at
+    /// `from`.
     MaybeUndone {
         handler: Key,
         from: Vec<Key>,

@@ -53,7 +53,8 @@ pub fn remarks(
     for (name, input) in now.root.inputs.iter().filter(|(name, _)| !changed_inputs.contains(name)) {
         if stored.root.inputs.get(name).is_some_and(|old| old.default_text != input.default_text) {
             remarks.push(format!(
-                "input {name} has a new default, but a run keeps its inputs; --set {name}=VALUE changes it"
+                "input {name} has a new default, but a run keeps its inputs; --set {name}=VALUE \
+                 changes it"
             ));
         }
     }

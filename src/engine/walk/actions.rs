@@ -94,7 +94,8 @@ impl<'a> Context<'a> {
         };
         let Some(failure) = reply.failure else {
             if act.step.secret {
-                // Headers such as a date or a content type would be masked wherever else they stand.
+                // Headers such as a date or a content type would be masked wherever else they
+                // stand.
                 let is_secret = |name: &str| {
                     ["auth", "cookie", "token", "key", "secret", "session", "location"]
                         .iter()

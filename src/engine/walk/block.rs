@@ -9,6 +9,7 @@ use futures_util::{FutureExt, StreamExt};
 
 use super::Context;
 use crate::definition::Block;
+use crate::engine::Mode;
 use crate::engine::outcome::Outcome;
 use crate::record::{Key, Status};
 
@@ -30,7 +31,7 @@ impl<'a> Group<'a> {
         let keep_going = keep_going || outer.runner.run.options.keep_going;
         // A scheduler can come back to a group that has a failure, and something under way.
         let nodes = outer.journal().nodes();
-        let may_have_failed = outer.runner.mode == crate::engine::Mode::Scheduler && !keep_going;
+        let may_have_failed = outer.runner.mode == Mode::Scheduler && !keep_going;
         let closed = may_have_failed && members.any(|key| nodes.status(&key) == Status::Failed);
         let inner = Context { closed: Rc::new(Cell::new(closed)), ..outer.clone() };
         Self { inner, keep_going, outcome: Outcome::Done, held_back: false }

@@ -71,14 +71,16 @@ impl<'a> Context<'a> {
             }
             other => {
                 let message = format!(
-                    "`for_each` needs a list, and got {}; lines() and from_json() make one from text",
+                    "`for_each` needs a list, and got {}; lines() and from_json() make one \
+                     from text",
                     type_of(&other)
                 );
                 return Err(Failure::expression(message));
             }
         };
         let indexes = new_indexes(&stored.items, &items);
-        // An item that was edited looks like one that went and one that came, and would be repeated.
+        // An item that was edited looks like one that went and one that came, and would be
+        // repeated.
         let has_new = indexes.iter().flatten().count() < items.len();
         let is_done = |old: &usize| {
             let node = journal.node(&key.item(*old));
@@ -124,7 +126,8 @@ impl<'a> Context<'a> {
         progress(0, 0);
         loop {
             let mut ended = None;
-            // A waiting item keeps its place; but once nothing new may start, all that wait are seen to.
+            // A waiting item keeps its place; but once nothing new may start, all that wait are
+            // seen to.
             let is_closed = self.stop.halt().is_some() || group.inner.closed.get();
             if let Some(index) = (running.len() + if is_closed { 0 } else { waiting } < concurrency)
                 .then(|| indexes.next())

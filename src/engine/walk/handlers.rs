@@ -200,7 +200,8 @@ impl<'a> Context<'a> {
     ) -> Self {
         let attempt = self.journal().node(key).attempts.max(1);
         let inner = Context { error, attempt, in_handler: true, ..self.clone() };
-        // What cannot be worked out has failed the step already, and must not fail its clean-up too.
+        // What cannot be worked out has failed the step already, and must not fail its clean-up
+        // too.
         let surrounded = step.and_then(|step| inner.surrounded_by(step).ok());
         match surrounded {
             Some(surrounded)

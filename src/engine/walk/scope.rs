@@ -178,7 +178,8 @@ impl Context<'_> {
                         ))
                     }
                     payload if payload.unkept.is_some() => Err(format!(
-                        "the stdout of `{path}` was large and nothing read it then, so it was not kept; restart with --from {path}"
+                        "the stdout of `{path}` was large and nothing read it then, so it was not \
+                         kept; restart with --from {path}"
                     )),
                     payload => self.unsealed(payload.stdout.as_str().into()),
                 }

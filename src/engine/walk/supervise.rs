@@ -1,4 +1,5 @@
-//! A program from its spawn to its end, and all that it leaves: output, outputs, its word on failure.
+//! A program from its spawn to its end, and all that it leaves: output, outputs, its word on
+//! failure.
 
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
