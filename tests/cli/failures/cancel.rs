@@ -2,8 +2,7 @@
 
 use nix::sys::signal::Signal::{SIGKILL, SIGTERM};
 
-use crate::running::{each, gated, statuses};
-use crate::support::{Project, alive};
+use crate::support::{Project, alive, each, gated, statuses};
 
 /// A retried call, whose `on_cancel` is `handler`, of a child whose one step has these keys.
 fn calling(keys: &str, handler: &str) -> Project {

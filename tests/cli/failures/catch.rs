@@ -3,8 +3,7 @@
 use nix::sys::signal::Signal::{SIGKILL, SIGTERM};
 use serde_json::{Value, json};
 
-use crate::running::{each, gated, statuses};
-use crate::support::Project;
+use crate::support::{Project, each, gated, statuses};
 
 /// The `error` that the step's `catch` sees.
 fn caught(keys: &str) -> Value {

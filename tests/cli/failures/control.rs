@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::running::{each, statuses};
-use crate::support::Project;
+use crate::support::{Project, each, statuses};
 
 const RETRY: &str = "retry: {count: 2, interval: 0}";
 const CATCH: &str = "catch: [{id: c, run: echo c >> log}]";

@@ -7,8 +7,7 @@
 use nix::sys::signal::Signal::{SIGKILL, SIGTERM};
 use serde_json::{Value, json};
 
-use crate::running::{each, gated};
-use crate::support::{Finished, Project};
+use crate::support::{Finished, Project, each, gated};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Ending {

@@ -1,7 +1,6 @@
 //! A child with `escalate: false` keeps its failure to itself.
 
-use crate::running::{gated, statuses, until_status};
-use crate::support::Project;
+use crate::support::{Project, gated, statuses, until_status};
 
 const CHILD: &str = "
     escalate: false

@@ -2,8 +2,7 @@
 
 use nix::sys::signal::Signal::{SIGINT, SIGKILL, SIGTERM};
 
-use crate::running::{each, gated};
-use crate::support::Project;
+use crate::support::{Project, each, gated};
 
 #[test]
 fn finally_sees_the_error_or_null() {

@@ -2,8 +2,7 @@
 
 use nix::sys::signal::Signal::SIGTERM;
 
-use crate::running::{each, gated, statuses, until_status};
-use crate::support::Project;
+use crate::support::{Project, each, gated, statuses, until_status};
 
 #[test]
 fn steps_under_way_finish_with_their_retries_and_inner_steps_but_none_starts() {

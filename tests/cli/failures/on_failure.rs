@@ -2,8 +2,7 @@
 
 use nix::sys::signal::Signal::SIGKILL;
 
-use crate::running::{each, gated, statuses};
-use crate::support::Project;
+use crate::support::{Project, each, gated, statuses};
 
 #[test]
 fn the_steps_word_beats_its_keys_which_beat_defaults_which_beat_flags() {

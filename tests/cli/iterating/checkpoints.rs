@@ -3,8 +3,8 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::restarting::advice::refused;
-use crate::restarting::work::{Work, failed, project};
+use crate::support::advice::refused;
+use crate::support::work::{Work, failed, project};
 
 const LOOP: &str = r#"
     steps:

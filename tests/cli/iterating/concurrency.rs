@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::restarting::work::{Work, project};
 use crate::support::Project;
+use crate::support::work::{Work, project};
 
 const LOOP: &str = r#"
     inputs:

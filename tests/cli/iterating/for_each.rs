@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::restarting::work::{Work, project};
+use crate::support::work::{Work, project};
 
 #[test]
 fn items_are_done_in_order_each_with_an_index_and_a_path() {

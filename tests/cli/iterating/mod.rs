@@ -2,6 +2,8 @@
 
 mod checkpoints;
 mod concurrency;
+mod edited_lists;
 mod for_each;
+mod lists;
 mod nesting;
 mod repeat;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::restarting::work::{Work, failed, project};
+use crate::support::work::{Work, failed, project};
 
 const CHILD: &str = r#"
     inputs:

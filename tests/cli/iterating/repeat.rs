@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::restarting::work::{Work, failed, project};
+use crate::support::work::{Work, failed, project};
 
 const PAGES: &str = r#"
     steps:

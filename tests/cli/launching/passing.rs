@@ -159,3 +159,17 @@ fn the_cluster_example_runs_without_a_cluster() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/processes/cluster/primes.yaml");
     project.cli(&["run", example, "--launcher", "nice"]).ok().prints("78498 primes below 1000000");
 }
+
+#[test]
+fn a_launcher_that_drops_the_environment_fails_the_script_before_a_value_reads_as_empty() {
+    let project = Project::new(
+        "
+        steps:
+          - id: a
+            launcher: [env, -i]
+            run: echo ./${{ 'build' }} >> log
+        ",
+    );
+    project.run(&[]).exits(1).says("environment");
+    assert_eq!(project.log(), "");
+}

@@ -6,8 +6,8 @@ use std::fs;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::advice::{harmless, plan, planned};
-use super::work::{Work, failed, project};
+use crate::support::advice::{harmless, plan, planned};
+use crate::support::work::{Work, failed, project};
 
 const PROCESS: &str = r#"
     inputs: {v: {default: old}}

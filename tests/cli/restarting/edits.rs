@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use super::advice::refused;
-use super::work::{Work, failed, project};
 use crate::support::Project;
+use crate::support::advice::refused;
+use crate::support::work::{Work, failed, project};
 
 const PROCESS: &str = r#"
     env: {MODE: fast}

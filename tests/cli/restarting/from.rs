@@ -1,8 +1,8 @@
 //! `restart --from`: a step is done again, with all that depends on it.
 
-use super::advice::{harmless, refused};
-use super::work::{Work, failed, project};
 use crate::support::Project;
+use crate::support::advice::{harmless, refused};
+use crate::support::work::{Work, failed, project};
 
 fn succeeded(p: Project) -> Project {
     p.run(&[]).ok();

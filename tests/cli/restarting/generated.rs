@@ -4,8 +4,8 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::work::project;
 use crate::support::Project;
+use crate::support::work::project;
 
 /// The ids of loops whose items are not known beforehand start with one of these.
 pub const COMPUTED: &str = "computed";

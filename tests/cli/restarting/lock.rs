@@ -2,8 +2,8 @@
 
 use nix::sys::signal::Signal;
 
-use super::advice::refused;
-use super::work::{Work, project};
+use crate::support::advice::refused;
+use crate::support::work::{Work, project};
 use crate::support::{Project, Runner, until};
 
 const PROCESS: &str = r#"

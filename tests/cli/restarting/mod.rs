@@ -1,8 +1,8 @@
 //! Restarting a run: what is kept, what is done again, what is refused, and the ways out.
 
-pub mod advice;
 mod dry_run;
 mod edits;
+mod elsewhere;
 mod from;
 mod generated;
 mod inputs;
@@ -13,7 +13,7 @@ mod redoing;
 mod restartable;
 mod resume;
 mod skip;
+mod stale_work;
 mod undoes;
 mod variables;
 mod ways_out;
-pub mod work;

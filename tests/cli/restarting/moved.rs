@@ -2,8 +2,8 @@
 
 use nix::sys::signal::Signal;
 
-use super::work::{Work, project};
 use crate::support::Project;
+use crate::support::work::{Work, project};
 
 fn located() -> Project {
     project("steps: [{id: first, run: touch made, creates: [made]}, {id: it, call: lib/c.yaml}]")

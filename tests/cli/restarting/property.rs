@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::advice::{plan, planned};
 use super::generated::{COMPUTED, REPEATED, generate};
-use super::work::Work;
 use crate::support::Project;
+use crate::support::advice::{plan, planned};
+use crate::support::work::Work;
 
 type Paths = BTreeSet<String>;
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::work::{Work, failed, project};
+use crate::support::work::{Work, failed, project};
 
 #[test]
 fn set_up_runs_on_every_restart_and_its_finished_dependants_stand() {

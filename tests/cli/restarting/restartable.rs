@@ -2,8 +2,8 @@
 
 use nix::sys::signal::Signal;
 
-use super::advice::refused;
-use super::work::{Work, failed, project};
+use crate::support::advice::refused;
+use crate::support::work::{Work, failed, project};
 
 const PAYMENT: &str = r#"
     steps:

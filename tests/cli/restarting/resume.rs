@@ -2,8 +2,8 @@
 
 use nix::sys::signal::Signal;
 
-use super::advice::harmless;
-use super::work::{Work, project};
+use crate::support::advice::harmless;
+use crate::support::work::{Work, project};
 use crate::support::{Finished, Project};
 
 const PROCESS: &str = r#"

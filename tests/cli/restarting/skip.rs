@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::advice::harmless;
-use super::work::{Work, failed, project};
+use crate::support::advice::harmless;
+use crate::support::work::{Work, failed, project};
 
 const PROCESS: &str = r#"
     steps:

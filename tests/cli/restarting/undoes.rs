@@ -2,9 +2,9 @@
 
 use nix::sys::signal::Signal;
 
-use super::advice::refused;
-use super::work::{Work, failed, project};
 use crate::support::Project;
+use crate::support::advice::refused;
+use crate::support::work::{Work, failed, project};
 
 const STEPS: &str = "steps: [{id: up, run: sh work up}, {id: seed, run: sh work seed}, {id: test, run: sh work test}]";
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use nix::sys::signal::Signal;
 
-use super::work::{Work, failed, project};
 use crate::support::Project;
+use crate::support::work::{Work, failed, project};
 
 /// Steps run `sh keyed`, which is `sh work` that also notes the step's idempotency key.
 fn keyed(process: &str) -> Project {

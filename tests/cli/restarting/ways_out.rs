@@ -1,8 +1,8 @@
 //! Every command that flowrun prints for an operator can be pasted, and is accepted.
 
-use super::advice::{command, commands, refused};
-use super::work::{Work, project};
 use crate::support::Project;
+use crate::support::advice::{command, commands, refused};
+use crate::support::work::{Work, project};
 
 /// A run that fails at `broken`, and a restart with `args`, after the edit, that is refused.
 #[derive(Default)]

@@ -4,8 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::statuses;
-use crate::support::Project;
+use crate::support::{Project, statuses};
 
 #[test]
 fn a_call_passes_inputs_down_and_outputs_up() {

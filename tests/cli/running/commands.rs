@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{each, gated};
-use crate::support::{Project, until};
+use crate::support::{Project, each, gated, until};
 
 const RELEASE: &str = r#"
     name: release

@@ -2,8 +2,7 @@
 
 use nix::sys::signal::Signal::SIGKILL;
 
-use super::{each, gated, statuses};
-use crate::support::{Project, alive};
+use crate::support::{Project, alive, each, gated, statuses};
 
 #[test]
 fn a_killed_run_shows_as_interrupted_at_once_and_restarts() {

@@ -4,8 +4,7 @@ use fastrand::Rng;
 use nix::sys::signal::Signal::{SIGKILL, SIGTERM};
 use serde_json::json;
 
-use super::{each, gated};
-use crate::support::Project;
+use crate::support::{Project, each, gated};
 
 const STEPS: usize = 40;
 

@@ -3,8 +3,8 @@
 mod actions;
 mod commands;
 mod crashes;
-mod fixtures;
 mod graphs;
+mod hints;
 mod order;
 mod plain_commands;
 mod programs;
@@ -13,6 +13,8 @@ mod retried_calls;
 mod retries;
 mod signals;
 mod state;
+mod state_folder;
+mod strays;
 mod timeouts;
 
-pub use fixtures::{each, gated, statuses, until_status};
+pub use crate::support::{each, gated};

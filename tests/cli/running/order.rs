@@ -1,7 +1,6 @@
 //! Which steps wait for which, and how many programs run at once.
 
-use super::{each, gated};
-use crate::support::Project;
+use crate::support::{Project, each, gated};
 
 #[test]
 fn a_step_without_needs_waits_for_every_step_above_it() {

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use super::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 const TOOLS: &str = r#"
     mkdir -p sub/bin bin first; ln -s sub link

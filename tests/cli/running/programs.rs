@@ -5,8 +5,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{each, gated};
-use crate::support::{Project, until};
+use crate::support::{Project, each, gated, until};
 
 fn step(keys: &str) -> Project {
     Project::new(&format!("steps: [{{id: a, {keys}}}]"))

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal::{SIGKILL, SIGTERM};
 use serde_json::json;
 
-use super::{each, gated, until_status};
-use crate::support::{Project, until};
+use crate::support::{Project, each, gated, until, until_status};
 
 #[test]
 fn a_restart_goes_on_inside_a_child_with_earlier_results_restored() {

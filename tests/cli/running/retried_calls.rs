@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 /// The step `outer` holds `first` and `second`. Each logs the variable; `second` then fails,
 /// unless the file `fixed` exists.

@@ -1,7 +1,6 @@
 //! How often a step is retried, and how long the waits are.
 
-use super::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 fn retrying(retry: &str, script: &str) -> Project {
     Project::new(&format!("steps:\n  - id: a\n    retry: {retry}\n    run: {script}\n"))

@@ -2,8 +2,7 @@
 
 use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGTERM};
 
-use super::{each, gated, statuses, until_status};
-use crate::support::{FLOWRUN, Project, Runner, alive, until};
+use crate::support::{FLOWRUN, Project, Runner, alive, each, gated, statuses, until, until_status};
 
 #[test]
 fn a_signal_is_passed_once_to_each_running_step_and_interrupts_the_run() {

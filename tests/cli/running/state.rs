@@ -5,8 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use rusqlite::Connection;
 
-use super::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 const DATABASE: &str = ".flowrun/state.db";
 

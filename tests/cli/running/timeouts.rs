@@ -1,7 +1,6 @@
 //! Timeouts of attempts, blocks, calls and processes.
 
-use super::{each, statuses};
-use crate::support::{Project, alive, until};
+use crate::support::{Project, alive, each, statuses, until};
 
 #[test]
 fn a_timeout_ends_the_whole_process_group_even_if_it_ignores_term() {

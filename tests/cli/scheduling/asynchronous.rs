@@ -1,8 +1,8 @@
 //! `async`: a step that is committed as waiting and left to the scheduler.
 
 use super::{once, until_run_is};
-use crate::restarting::advice::command;
-use crate::restarting::work::{Work, failed, project};
+use crate::support::advice::command;
+use crate::support::work::{Work, failed, project};
 
 const PROCESS: &str = r#"
     steps:

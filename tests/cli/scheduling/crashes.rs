@@ -6,7 +6,7 @@ use fastrand::Rng;
 use nix::sys::signal::Signal;
 
 use super::{detach, incidents, once};
-use crate::restarting::work::{Work, project};
+use crate::support::work::{Work, project};
 use crate::support::{Project, alive, until};
 
 const PROCESS: &str = r#"

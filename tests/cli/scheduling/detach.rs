@@ -1,8 +1,8 @@
 //! `run --detach` and `restart --detach`: the whole run is the scheduler's.
 
 use super::once;
-use crate::restarting::advice::refused;
-use crate::restarting::work::{Work, failed, project};
+use crate::support::advice::refused;
+use crate::support::work::{Work, failed, project};
 
 const PROCESS: &str = r#"
     inputs: {v: {default: old}}

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::{detach, incidents, once};
-use crate::restarting::advice::command;
-use crate::restarting::work::{Work, failed, project};
 use crate::support::Project;
+use crate::support::advice::command;
+use crate::support::work::{Work, failed, project};
 
 const SEND: &str = "steps: [{id: send, async: true, retry: {count: 2, interval: 0}, run: sh work}]";
 

@@ -1,10 +1,12 @@
 //! Asynchronous work: the scheduler, incidents, signals and web services.
 
+mod answers;
 mod asynchronous;
 mod crashes;
 mod detach;
 mod http;
 mod incidents;
+mod neighbours;
 mod scheduler;
 mod signals;
 

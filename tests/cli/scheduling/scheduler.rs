@@ -5,7 +5,7 @@ use std::fs;
 use nix::sys::signal::Signal;
 
 use super::{detach, once, until_run_is};
-use crate::restarting::work::{Work, failed, project};
+use crate::support::work::{Work, failed, project};
 use crate::support::{Project, until};
 
 /// One step, which logs its run's id.

@@ -4,9 +4,9 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{detach, once, until_run_is};
-use crate::restarting::advice::{command, harmless};
-use crate::restarting::work::{Work, failed, project};
 use crate::support::Project;
+use crate::support::advice::{command, harmless};
+use crate::support::work::{Work, failed, project};
 
 const APPROVAL: &str = r#"
     inputs: {host: {default: old}}

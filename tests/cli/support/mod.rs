@@ -1,11 +1,15 @@
 //! Runs the real binary in a scratch folder. Steps report what they did by appending to `log`.
 
+pub mod advice;
+mod fixtures;
 mod outcome;
 mod project;
 mod runner;
+pub mod work;
 
 use std::time::{Duration, Instant};
 
+pub use fixtures::{each, gated, statuses, until_status};
 pub use outcome::Finished;
 pub use project::Project;
 pub use runner::Runner;

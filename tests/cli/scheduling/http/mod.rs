@@ -1,5 +1,6 @@
 //! The `http` action, against real servers on loopback. Sections cited are those of RFC 9110.
 
+mod care;
 mod redirects;
 mod replies;
 mod requests;

@@ -128,3 +128,12 @@ fn the_idempotency_key_is_kept_until_the_work_is_done_anew() {
     let first_seen = |key| keys.iter().position(|known| known == key).unwrap();
     assert_eq!(keys.iter().map(first_seen).collect::<Vec<_>>(), [0, 0, 0, 3, 4]);
 }
+
+#[test]
+fn max_interval_bounds_retry_after() {
+    for value in ["86400", "18446744073709551615"] {
+        let server = busy_until(value);
+        calling(&server, "http: {url: BASE}, retry: {count: 1, max_interval: 10ms}").run(&[]).ok();
+        assert_eq!(server.requests().len(), 2);
+    }
+}

@@ -4,7 +4,7 @@ use rusqlite::types::Value as Cell;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
-use crate::support::{Finished, Project};
+use super::{Finished, Project};
 
 /// Runs the command, and asserts that it neither ran a step nor touched the stored state.
 #[track_caller]

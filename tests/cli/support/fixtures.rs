@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::thread;
 
-use crate::support::{Project, until};
+use super::{Project, until};
 
 /// Checks every row, a few at a time, and names all those that fail.
 #[track_caller]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Project, until};
+use super::Project;
 
 pub fn project(process: &str) -> Project {
     Project::new(process).with("work", include_str!("work.sh"))
@@ -75,12 +75,7 @@ impl Work for Project {
 
     #[track_caller]
     fn until_status(&self, path: &str, status: &str) {
-        until(&format!("{path} to be {status}"), || {
-            let shown = self.cli(&["status", "r", "--json"]);
-            shown.code == 0
-                && (shown.json()["steps"].as_array().unwrap().iter())
-                    .any(|step| step["path"] == path && step["status"] == status)
-        });
+        super::until_status(self, path, status);
     }
 }
 
