@@ -60,7 +60,7 @@ impl Expression {
             .enable_ident_escape_syntax(true)
             .parse(&names::quote_hyphens(source, is_input));
         let mut tree = parsed.map_err(|errors| syntax(source, &errors).near(source))?;
-        let found = names::extract(&mut tree).map_err(|mistake| mistake.near(source))?;
+        let found = names::extract(&mut tree, source).map_err(|mistake| mistake.near(source))?;
         let source = source.into();
         Ok(Self { source, tree, found })
     }
@@ -131,14 +131,22 @@ fn syntax(source: &str, errors: &cel::ParseErrors) -> Mistake {
     }
     let found = said.split(" expecting ").next().unwrap_or(said);
     let found = found.split_once('\'').and_then(|(_, rest)| rest.rsplit_once('\''));
-    let what = match found.map(|(token, _)| token.trim()) {
+    let token = found.map(|(token, _)| token.trim());
+    // A string that is only left open runs to the end.
+    let is_escape = token.is_some_and(|token| {
+        token.starts_with(['\'', '"']) && token.contains('\\') && !source.ends_with(token)
+    });
+    let what = match token {
+        _ if is_escape => "a backslash starts an escape that CEL does not have".into(),
         _ if said.contains("<EOF>'") => "it ends too soon".into(),
         Some(token) if token.starts_with(['\'', '"']) => "a quote is not closed".into(),
         Some(token) => format!("`{token}` is out of place"),
         None => said.to_owned(),
     };
     let words: Vec<_> = source.split_whitespace().collect();
-    let help = if words.contains(&"=") {
+    let help = if is_escape {
+        r"double the backslash, or write a raw string, as in r'\d+'"
+    } else if words.contains(&"=") {
         "compare with `==`"
     } else if words.iter().any(|word| matches!(*word, "and" | "or" | "not")) {
         "write `&&`, `||` and `!`"
@@ -152,9 +160,16 @@ fn syntax(source: &str, errors: &cel::ParseErrors) -> Mistake {
 /// Names types and not values, which may be huge, or secret in a form that no mask would match.
 fn reworded(error: &ExecutionError) -> String {
     use ExecutionError::*;
+    use cel::Value::{Float, Int};
     let convert = "convert with int(), double() or string(); what a program outputs is text";
     match error {
         NoSuchKey(key) => format!("there is no `{key}`; has(…) tests for what may be missing"),
+        FunctionError { function, message } if matches!(&**function, "int" | "uint" | "double") => {
+            format!("{function}(): {message}; if there is space around the number, use .trim()")
+        }
+        UnexpectedType { got, want } => {
+            format!("expected {want}, and found {got}; convert it, as in `list.map(x, {want}(x))`")
+        }
         FunctionError { function, message } => format!("{function}(): {message}"),
         NoSuchOverload(overload) if overload.argument_types().iter().any(|kind| kind == "null_type") => {
             "a value is null, as a field of `error` is where it does not apply; test `!= null` first".into()
@@ -165,7 +180,13 @@ fn reworded(error: &ExecutionError) -> String {
             overload.argument_types().join(" and ")
         ),
         UnsupportedBinaryOperator(operator, left, right) => {
-            format!("cannot {operator} {} and {}; {convert}", left.type_of(), right.type_of())
+            let verbs = [("sub", "subtract"), ("mul", "multiply"), ("div", "divide"), ("rem", "divide")];
+            let verb = verbs.iter().find(|(short, _)| short == operator).map_or(*operator, |verb| verb.1);
+            let help = match (left, right) {
+                (Int(_), Float(_)) | (Float(_), Int(_)) => "write 2.0 for 2, or convert with double()",
+                _ => convert,
+            };
+            format!("cannot {verb} {} and {}; {help}", left.type_of(), right.type_of())
         }
         ValuesNotComparable(left, right) => {
             format!("cannot compare {} and {}; {convert}", left.type_of(), right.type_of())

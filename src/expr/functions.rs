@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use cel::{Context, Env, ExecutionError, Value};
 
+use super::names::string_length;
 use super::value::{from_cel, to_cel};
 use crate::record::limits;
 
@@ -53,14 +54,36 @@ fn lines(text: Arc<String>) -> Answer {
     if text.lines().nth(limits::ITEMS.most).is_some() {
         return Err(too_many("lines"));
     }
-    Ok(text.lines().collect::<Vec<_>>().into())
+    // A `stdout` has lost its last LF, but not the CR before that.
+    let lines = text.split_terminator('\n').map(|line| line.strip_suffix('\r').unwrap_or(line));
+    Ok(lines.collect::<Vec<_>>().into())
 }
 
 fn from_json(text: Arc<String>) -> Answer {
-    let parsed = serde_json::from_str(&text).map_err(|error| {
+    let parsed = serde_json::from_str(&quote_long_integers(&text)).map_err(|error| {
         ExecutionError::function_error("from_json", format!("the text is not JSON: {error}"))
     })?;
     Ok(to_cel(&parsed))
+}
+
+/// An integer past 64 bits is an id, whose last digits a float would lose.
+fn quote_long_integers(json: &str) -> String {
+    let in_number = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
+    let (mut done, mut rest) = (String::new(), json);
+    while let Some(first) = rest.chars().next() {
+        let token;
+        (token, rest) = rest.split_at(match first {
+            '"' => string_length(rest, false),
+            _ if in_number(first) => rest.find(|c| !in_number(c)).unwrap_or(rest.len()),
+            _ => first.len_utf8(),
+        });
+        let digits = token.strip_prefix('-').unwrap_or(token);
+        let is_integer = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+        let is_long = is_integer && token.parse::<i64>().is_err() && token.parse::<u64>().is_err();
+        let quote = if is_long { "\"" } else { "" };
+        done.extend([quote, token, quote]);
+    }
+    done
 }
 
 fn to_json(value: Value) -> Answer {
@@ -70,21 +93,11 @@ fn to_json(value: Value) -> Answer {
 
 /// `dir` is passed by flowrun, not by the user. Matches are relative if the pattern is.
 fn glob(pattern: Arc<String>, dir: Arc<String>) -> Answer {
-    let failed = |why: &dyn std::fmt::Display| ExecutionError::function_error("glob", why);
-    let whole = Path::new(&glob::Pattern::escape(&dir)).join(&*pattern);
-    let options =
-        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let mut found = Vec::new();
-    for path in glob::glob_with(&whole.to_string_lossy(), options).map_err(|why| failed(&why))? {
-        let path = path.map_err(|why| failed(&why))?;
-        let relative = path.strip_prefix(&*dir).ok();
-        let shown = relative.filter(|_| !pattern.starts_with('/'));
-        found.push(shown.unwrap_or(&path).to_string_lossy().into_owned());
-        if found.len() > limits::ITEMS.most {
-            return Err(too_many("glob"));
-        }
+    let found = super::glob::paths(&pattern, Path::new(&*dir))
+        .map_err(|why| ExecutionError::function_error("glob", why))?;
+    if found.len() > limits::ITEMS.most {
+        return Err(too_many("glob"));
     }
-    found.sort();
     Ok(found.into())
 }
 

@@ -3,6 +3,7 @@
 mod comparisons;
 mod expression;
 mod functions;
+mod glob;
 mod names;
 mod plain;
 mod quoting;

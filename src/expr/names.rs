@@ -2,6 +2,7 @@
 
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
+use cel::common::decls::FunctionDecl;
 
 use super::functions::{ENV, IN_ORDER, OWN};
 use super::{Mistake, comparisons};
@@ -111,20 +112,21 @@ pub struct Found {
 }
 
 /// Replaces each read in the tree by a variable, and lists them.
-pub fn extract(tree: &mut IdedExpr) -> Result<Found, Mistake> {
-    let mut finder = Finder::default();
+pub fn extract(tree: &mut IdedExpr, source: &str) -> Result<Found, Mistake> {
+    let mut finder = Finder { source, ..Finder::default() };
     finder.visit(tree)?;
     Ok(finder.found)
 }
 
 #[derive(Default)]
-struct Finder {
+struct Finder<'a> {
+    source: &'a str,
     found: Found,
     /// The variables of the macros around the node in hand.
     local: Vec<String>,
 }
 
-impl Finder {
+impl Finder<'_> {
     fn visit(&mut self, node: &mut IdedExpr) -> Result<(), Mistake> {
         if let Some(read) = self.as_read(node) {
             node.expr = self.bind(read);
@@ -133,8 +135,10 @@ impl Finder {
         match &mut node.expr {
             Expr::Ident(name) if self.local.contains(name) || TYPES.contains(&&**name) => {}
             Expr::Ident(name) => {
-                let help = suggestion(name, NAMES.map(|(name, _)| name));
-                let help = format!("{help} (text needs quotes: '{name}')");
+                let help = hyphenated(self.source, name).unwrap_or_else(|| {
+                    let help = suggestion(name, NAMES.map(|(name, _)| name));
+                    format!("{help} (text needs quotes: '{name}')")
+                });
                 return Err(Mistake::new(format!("unknown name `{name}`"), help));
             }
             Expr::Select(select) => self.visit(&mut select.operand)?,
@@ -144,7 +148,7 @@ impl Finder {
                         if ENV.function(&format!("{space}.{}", call.func_name)).is_some())
                 });
                 if !namespaced {
-                    check_function(&call.func_name)?;
+                    check_function(call)?;
                     call.target.iter_mut().try_for_each(|target| self.visit(target))?;
                 }
                 call.args.iter_mut().try_for_each(|arg| self.visit(arg))?;
@@ -216,7 +220,23 @@ impl Finder {
     }
 }
 
-fn check_function(name: &str) -> Result<(), Mistake> {
+/// The fix, if an unknown name is the end of a field such as `item.host-name`.
+fn hyphenated(source: &str, name: &str) -> Option<String> {
+    source.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).find_map(|path| {
+        let mut fields = path.split('.').skip(1);
+        let field = fields.find(|field| field.split('-').skip(1).any(|part| part == name))?;
+        let fixed = path.replacen(&format!(".{field}"), &format!("['{field}']"), 1);
+        Some(format!("the hyphen is read as a minus; write `{fixed}`"))
+    })
+}
+
+fn check_function(call: &CallExpr) -> Result<(), Mistake> {
+    let name = call.func_name.as_str();
+    let is_method = |found: &FunctionDecl| found.overloads().all(|form| form.is_member_function());
+    if call.target.is_none() && ENV.function(name).is_some_and(is_method) {
+        let help = format!("write `a.{name}(b)` for `{name}(a, b)`");
+        return Err(Mistake::new(format!("`{name}` is called on a value"), help));
+    }
     let is_operator = !name.starts_with(|c: char| c.is_ascii_alphabetic());
     let is_optional = matches!(name, "or" | "orValue");
     if is_operator || is_optional || OWN.contains(&name) || ENV.function(name).is_some() {

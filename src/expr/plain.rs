@@ -121,8 +121,12 @@ pub fn words(pieces: &[Piece<&str>]) -> Option<Vec<Vec<Piece<usize>>>> {
     let [Piece::Text(program)] = &words.first()?[..] else {
         return None;
     };
-    let is_builtin = SHELL_WORDS.contains(&&**program)
-        || matches!(&**program, "true" | "false") && words.len() > 1;
-    let is_name = program.chars().all(|c| c.is_alphanumeric() || "_-./+".contains(c));
-    (quote.is_none() && is_name && !is_builtin).then_some(words)
+    let is_builtin = matches!(&**program, "true" | "false") && words.len() > 1;
+    (quote.is_none() && is_program(program) && !is_builtin).then_some(words)
+}
+
+/// Whether a command's first word is sure to mean nothing to the shell itself.
+pub fn is_program(word: &str) -> bool {
+    let is_name = word.chars().all(|c| c.is_alphanumeric() || "_-./+".contains(c));
+    is_name && !word.starts_with('-') && !SHELL_WORDS.contains(&word)
 }

@@ -3,7 +3,7 @@
 //! A value is never part of the script, so a wrong answer here can garble it but cannot run it.
 //! The exception is arithmetic, where bash evaluates a variable's text; that is refused.
 
-use super::Piece;
+use super::{Piece, plain};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Quoting {
@@ -35,6 +35,7 @@ pub struct Scan {
     /// One for each value, in order.
     pub places: Vec<Place>,
     pub uncommented: String,
+    pub ends_in_quote: bool,
 }
 
 pub fn scan(pieces: &[Piece<&str>]) -> Scan {
@@ -52,6 +53,7 @@ pub fn scan(pieces: &[Piece<&str>]) -> Scan {
         places: Vec::new(),
         documents: Vec::new(),
         comments: Vec::new(),
+        ends_in_quote: false,
     };
     scanner.commands(None);
     let (mut kept, mut from) = (Vec::new(), 0);
@@ -62,6 +64,7 @@ pub fn scan(pieces: &[Piece<&str>]) -> Scan {
     kept.extend_from_slice(&text[from..]);
     Scan {
         places: scanner.places,
+        ends_in_quote: scanner.ends_in_quote,
         uncommented: String::from_utf8_lossy(kept.trim_ascii()).into_owned(),
     }
 }
@@ -80,12 +83,15 @@ struct Scanner<'a> {
     /// Those whose bodies begin on the next line.
     documents: Vec<HereDocument>,
     comments: Vec<std::ops::Range<usize>>,
+    ends_in_quote: bool,
 }
 
 /// A word of a command, and which of the places are in it.
 struct Word<'a> {
     text: &'a [u8],
     places: std::ops::Range<usize>,
+    /// Whether it is part of a redirection.
+    redirects: bool,
 }
 
 impl<'a> Scanner<'a> {
@@ -167,6 +173,7 @@ impl<'a> Scanner<'a> {
                 _ if b" \t;&|()<>".contains(&byte) => self.at += 1,
                 _ => {
                     let word = self.word(end.filter(|_| !in_test));
+                    self.check_subscript(&word, &words);
                     let leads = words.iter().rev().all(|word| is_lead_in(word.text));
                     match word.text {
                         b"case" if leads => cases += 1,
@@ -180,6 +187,25 @@ impl<'a> Scanner<'a> {
             }
         }
         self.check_command(&words);
+    }
+
+    /// The subscript in `name[…]=` is arithmetic, unless the word is a program's argument.
+    fn check_subscript(&mut self, word: &Word, before: &[Word]) {
+        let (text, first) = (word.text, word.places.start);
+        let command = before.iter().find(|word| !is_lead_in(word.text));
+        let is_argument = command.is_some_and(|command| {
+            let name = str::from_utf8(command.text).unwrap_or("");
+            !command.redirects && (name == "echo" || plain::is_program(name))
+        });
+        // With no name it may be in `list=(a […]=b)`, which is scanned as a command.
+        if let Some(open) = memchr::memchr(b'[', text).filter(|open| *open == 0 || !is_argument)
+            && text[..open].iter().all(is_name_byte)
+            && let Some(close) =
+                memchr::memmem::find(text, b"]=").or(memchr::memmem::find(text, b"]+="))
+        {
+            let inside = memchr::memchr_iter(HOLE, &text[..close]).count();
+            self.refuse(first..first + inside, ARITHMETIC);
+        }
     }
 
     /// Refuses values where bash's own commands would evaluate them as arithmetic.
@@ -221,15 +247,6 @@ impl<'a> Scanner<'a> {
             self.piece(Quoting::Bare);
         }
         let text = &self.text[start..self.at];
-        // The subscript in `name[…]=` is arithmetic.
-        if let Some(open) = memchr::memchr(b'[', text)
-            && text[..open].iter().all(is_name_byte)
-            && let Some(close) =
-                memchr::memmem::find(text, b"]=").or(memchr::memmem::find(text, b"]+="))
-        {
-            let inside = memchr::memchr_iter(HOLE, &text[..close]).count();
-            self.refuse(first..first + inside, ARITHMETIC);
-        }
         if [&b"{\0.."[..], b"..\0}"].iter().any(|range| memchr::memmem::find(text, range).is_some())
         {
             let bare =
@@ -237,7 +254,10 @@ impl<'a> Scanner<'a> {
             bare.for_each(|place| place.quoting = Quoting::Unsafe("a range in braces (use `seq`)"));
         }
         let places = first..self.places.len();
-        Word { text, places }
+        let before = self.text[..start].trim_ascii_end();
+        let redirects = matches!(before, [.., b'<' | b'>'] | [.., b'<' | b'>', b'&' | b'|'])
+            || matches!(self.peek(), Some(b'<' | b'>'));
+        Word { text, places, redirects }
     }
 
     /// Scans one byte, or the whole of the quote or expansion that starts with it.
@@ -263,7 +283,7 @@ impl<'a> Scanner<'a> {
             }
         } else if bare && self.eat("'") {
             self.take_until(self.next_of(b'\''), Quoting::Single);
-            self.eat("'");
+            self.ends_in_quote |= !self.eat("'");
         } else if bare && self.eat("\"") {
             self.double_quoted();
         } else {
@@ -272,9 +292,10 @@ impl<'a> Scanner<'a> {
     }
 
     fn double_quoted(&mut self) {
-        while self.peek().is_some() && !self.eat("\"") {
+        while self.peek().is_some_and(|byte| byte != b'"') {
             self.piece(Quoting::Double);
         }
+        self.ends_in_quote |= !self.eat("\"");
     }
 
     fn arithmetic(&mut self, open: u8, close: u8, mut depth: usize) {

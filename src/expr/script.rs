@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::quoting::{self, Quoting};
-use super::{Expression, Mistake, Piece, Scope, Template, plain, text_of};
+use super::{Expression, Mistake, Piece, Scope, plain, text_of};
 use crate::record::Failure;
 
 #[derive(Debug)]
@@ -12,6 +12,8 @@ pub struct Script {
     pub text: Arc<str>,
     /// Its source less its comments, which is what an edit must change to change what it does.
     pub essence: String,
+    /// Whether a quote is left open.
+    pub ends_in_quote: bool,
     values: Vec<Expression>,
     /// Its words, if it is one plain command, with values by their position.
     words: Option<Vec<Vec<Piece<usize>>>>,
@@ -29,15 +31,14 @@ fn word(position: usize) -> String {
 impl Script {
     /// `compile` reports its own mistakes, and gives nothing for an expression that has one.
     pub fn parse(
-        source: &str,
+        pieces: &[Piece<&str>],
         compile: &mut dyn FnMut(&str) -> Option<Expression>,
     ) -> Result<Self, Vec<Mistake>> {
-        let pieces = Template::split(source).map_err(|mistake| vec![mistake])?;
-        let scan = quoting::scan(&pieces);
+        let scan = quoting::scan(pieces);
         let (mut places, mut essence) = (scan.places.into_iter(), scan.uncommented);
         let mut mistakes = Vec::new();
         let (mut text, mut values) = (String::new(), Vec::new());
-        for piece in &pieces {
+        for piece in pieces {
             let source = match piece {
                 Piece::Text(literal) => {
                     text += literal;
@@ -71,8 +72,8 @@ impl Script {
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
-        let words = plain::words(&pieces);
-        Ok(Self { text: text.into(), essence, values, words })
+        let words = plain::words(pieces);
+        Ok(Self { text: text.into(), essence, ends_in_quote: scan.ends_in_quote, values, words })
     }
 
     /// A program and its arguments, if the script is nothing but one value and that is a list.

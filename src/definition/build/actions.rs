@@ -99,12 +99,17 @@ impl Builder<'_, '_> {
         }
         let own = self.untraced(|this| this.get(keys, "shell", Self::shell));
         let Some(shell) = own.or(self.defaults.shell.value.clone()) else {
-            let script = Script::parse(source, &mut |source| self.expression(yaml.at, source));
+            let pieces = self.pieces(yaml)?;
+            let script = Script::parse(&pieces, &mut |source| self.expression(yaml.at, source));
             let script = script
                 .map_err(|mistakes| {
                     self.mistakes.extend(mistakes.into_iter().map(|mistake| (yaml.at, mistake)))
                 })
                 .ok()?;
+            if script.ends_in_quote && yaml.is_cut {
+                let mistake = Mistake::new("a quote in this script is not closed", "");
+                self.mistakes.push((yaml.at, yaml.blame_comment(mistake)));
+            }
             self.print.take_in(&script.essence);
             return Some(Command::Script(script));
         };

@@ -19,6 +19,13 @@ struct Listed<'y> {
     place: usize,
 }
 
+/// A name in a step's `needs` that is none of its siblings.
+pub struct Stray {
+    at: usize,
+    id: String,
+    step: usize,
+}
+
 impl Builder<'_, '_> {
     /// Builds the steps in that slot of the step in hand, or of the process.
     pub(super) fn block(&mut self, yaml: &Yaml, slot: Slot, parallel: bool) -> Option<Block> {
@@ -91,21 +98,17 @@ impl Builder<'_, '_> {
     }
 
     fn order(&mut self, steps: &[Listed], parallel: bool) -> Order {
-        let ids = || steps.iter().map(|step| step.id.as_str());
-        let positions: HashMap<_, _> = ids().zip(0..).collect();
-        let need = |this: &mut Self, yaml: &Yaml| {
+        let positions: HashMap<_, _> = steps.iter().map(|step| step.id.as_str()).zip(0..).collect();
+        let need = |this: &mut Self, yaml: &Yaml, step: usize| {
             let id = this.fixed(yaml)?;
             let position = positions.get(&*id).copied();
             if position.is_none() {
-                let message =
-                    format!("unknown step `{id}` in `needs`, which names steps of the same block");
-                let help = this.suggest(&id, ids());
-                this.report(yaml.at, message, help);
+                this.strays.push(Stray { at: yaml.at, id, step });
             }
             position
         };
         let needs = steps.iter().map(|step| match step.keys.entry("needs") {
-            Some(entry) => self.list(&entry.value, need),
+            Some(entry) => self.list(&entry.value, |this, yaml| need(this, yaml, step.place)),
             None => parallel.then(Vec::new),
         });
         let order = Order::new(needs.collect());
@@ -119,5 +122,27 @@ impl Builder<'_, '_> {
             self.report(written.map_or(0, |entry| entry.at), message, help);
         }
         order
+    }
+
+    pub(super) fn report_strays(&mut self) {
+        for Stray { at, id, step } in std::mem::take(&mut self.strays) {
+            let message =
+                format!("unknown step `{id}` in `needs`, which names steps of the same block");
+            let block = |at: usize| (self.places[at].owner, self.places[at].slot);
+            let name = |at: usize| self.places.get_index(at).map_or("", |(id, _)| id);
+            // The two siblings that hold the one step and the other.
+            let (own, other) = (self.trail(Some(step)), self.trail(self.places.get_index_of(&id)));
+            let help = match own.into_iter().zip(other).find(|(own, other)| own != other) {
+                Some((own, other)) if block(own) == block(other) => {
+                    format!("name `{}` in the `needs` of `{}`", name(other), name(own))
+                }
+                _ => {
+                    let places = 0..self.places.len();
+                    let siblings = places.filter(|at| *at != step && block(*at) == block(step));
+                    self.suggest(&id, siblings.map(name))
+                }
+            };
+            self.report(at, message, help);
+        }
     }
 }

@@ -34,6 +34,7 @@ struct Builder<'a, 'files> {
     orders: HashMap<(Option<usize>, Slot), Rc<Order>>,
     /// Checked once every step of the file is known.
     mentions: Vec<reads::Mention>,
+    strays: Vec<blocks::Stray>,
     stdout_read: HashSet<String>,
     read_from_outside: HashSet<String>,
     site: Site,

@@ -31,6 +31,7 @@ pub fn process(
         kinds: Vec::new(),
         orders: Default::default(),
         mentions: Vec::new(),
+        strays: Vec::new(),
         stdout_read: Default::default(),
         read_from_outside: Default::default(),
         site: Site::default(),

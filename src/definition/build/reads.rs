@@ -112,6 +112,7 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn check_mentions(&mut self) {
+        self.report_strays();
         for mention in std::mem::take(&mut self.mentions) {
             if let Err(mistake) = self.check_mention(&mention) {
                 let near = match mention.field {
@@ -159,7 +160,7 @@ impl Builder<'_, '_> {
     }
 
     /// The places from the top of the file down to this one.
-    fn trail(&self, place: Option<usize>) -> Vec<usize> {
+    pub(super) fn trail(&self, place: Option<usize>) -> Vec<usize> {
         let mut trail: Vec<_> = std::iter::successors(place, |at| self.places[*at].owner).collect();
         trail.reverse();
         trail
@@ -182,7 +183,16 @@ impl Builder<'_, '_> {
         let id = &mention.id;
         if !ended {
             let message = format!("step `{id}` is not sure to have ended before this");
-            let help = "move this below it, or name it (or the block around it) in `needs`";
+            let field = mention.field.as_deref().filter(|field| RESULT.contains(field));
+            let field = field.unwrap_or("outputs");
+            let help = match (place(&reader), place(&trail)) {
+                (None, None) if self.kinds[target].0 == NodeKind::Repeat => {
+                    format!("write `result.{field}` in `until`, and `previous.{field}` in a round")
+                }
+                (None, None) => "a step cannot read itself; its handlers and later steps can".into(),
+                (Some(_), None) => format!("this is inside it; hand a value such as its `item` inward through the `env` of `{id}`"),
+                _ => "name it (or the block around it) in `needs`; outside `parallel`, moving this below it will do".into(),
+            };
             return Err(Mistake::new(message, help));
         }
         // Each item has its own inner steps, which only that item can name.

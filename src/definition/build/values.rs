@@ -210,7 +210,7 @@ impl Builder<'_, '_> {
 
     pub(super) fn pieces<'y>(&mut self, yaml: &'y Yaml) -> Option<Vec<Piece<&'y str>>> {
         let pieces = Template::split(self.scalar(yaml)?);
-        pieces.map_err(|mistake| self.mistakes.push((yaml.at, mistake))).ok()
+        pieces.map_err(|mistake| self.mistakes.push((yaml.at, yaml.blame_comment(mistake)))).ok()
     }
 
     pub(super) fn template(&mut self, yaml: &Yaml) -> Option<Template> {

@@ -4,9 +4,17 @@ use super::Entry;
 use crate::expr::Mistake;
 use crate::record::limits;
 
+const NEGATION: &str = "quote the whole value, as in `if: '!inputs.dry'` or `run: '! grep x file'`";
+const NO_BREAK: &str =
+    "the file has a no-break space (U+00A0), as text copied from a page does; use plain spaces";
+
 pub fn tag(tag: &str) -> Mistake {
     let message = format!("YAML reads `{tag}` as a tag, and process files have none");
-    Mistake::new(message, "quote the whole value, as in `run: '! grep x file'`").near(tag)
+    Mistake::new(message, NEGATION).near(tag)
+}
+
+pub fn false_indent() -> Mistake {
+    Mistake::new("this line is not indented with spaces", NO_BREAK)
 }
 
 pub fn second_document() -> Mistake {
@@ -40,7 +48,27 @@ pub fn limit_passed(error: &serde_yaml::Error) -> Option<limits::Limit> {
     signs.into_iter().find(|(sign, _)| said.contains(sign)).map(|(_, limit)| limit)
 }
 
+/// What an editor or a merge left in the file, which the parser reports in some other place.
+fn debris(source: &str) -> Option<(usize, Mistake)> {
+    let mut characters = source.char_indices();
+    if let Some((at, c)) = characters.find(|(_, c)| c.is_control() && !"\t\n\r\u{85}".contains(*c))
+    {
+        let message = format!("invalid YAML: the control character U+{:04X}", u32::from(c));
+        return Some((
+            at,
+            Mistake::new(message, "remove it, or write it as an escape in double quotes"),
+        ));
+    }
+    let mut markers = source.match_indices("<<<<<<< ").map(|(at, _)| at);
+    let at = markers.find(|at| *at == 0 || source[..*at].ends_with('\n'))?;
+    let help = "keep one side, and remove the markers";
+    Some((at, Mistake::new("invalid YAML: this is a merge conflict", help)))
+}
+
 pub fn explain(source: &str, error: &serde_yaml::Error) -> (usize, Mistake) {
+    if let Some(found) = debris(source) {
+        return found;
+    }
     let said = error.to_string();
     let at = error.location().map_or(0, |place| place.index());
     let at = source.floor_char_boundary(at);
@@ -55,7 +83,9 @@ pub fn explain(source: &str, error: &serde_yaml::Error) -> (usize, Mistake) {
     let help = if indent.contains('\t') || what.contains("tab character") {
         "YAML is indented with spaces, and this line has a tab"
     } else if source[..start + line.len()].contains('\u{a0}') {
-        "the file has a no-break space (U+00A0), as text copied from a page does; use plain spaces"
+        NO_BREAK
+    } else if line.contains("if: !") {
+        NEGATION
     } else if line.starts_with("```") {
         "remove the Markdown fence around the file"
     } else if source.lines().any(|line| line.trim_start().starts_with("//")) {

@@ -14,6 +14,8 @@ pub struct Yaml {
     /// Its offset in the source, or the nearest one before it that is known.
     pub at: usize,
     pub data: Data,
+    /// Whether it is unquoted text that a ` #` ended.
+    pub is_cut: bool,
 }
 
 #[derive(Debug)]
@@ -39,6 +41,11 @@ impl Yaml {
     pub fn parse(source: &str, mistakes: &mut Mistakes) -> Option<Self> {
         match passes::read(source, mistakes) {
             Ok(mut tree) => {
+                // The tree has the wrong shape then, so all else that is said of it would mislead.
+                if let Some(at) = tree.false_indent() {
+                    mistakes.push((at, hints::false_indent()));
+                    return None;
+                }
                 tree.settle(source, mistakes);
                 Some(tree)
             }
@@ -86,6 +93,26 @@ impl Yaml {
                 Value::Object(fields.collect())
             }
         }
+    }
+
+    /// Where a key is indented with no-break spaces, which YAML takes for part of it.
+    fn false_indent(&self) -> Option<usize> {
+        match &self.data {
+            Data::Text(_) | Data::Plain(_) => None,
+            Data::List(items) => items.iter().find_map(Self::false_indent),
+            Data::Map(entries) => entries.iter().find_map(|entry| {
+                let own = entry.key.starts_with('\u{a0}').then_some(entry.at);
+                own.or_else(|| entry.value.false_indent())
+            }),
+        }
+    }
+
+    /// The mistake, with its likely cause if YAML took the rest of this text for a comment.
+    pub fn blame_comment(&self, mut mistake: Mistake) -> Mistake {
+        if self.is_cut {
+            mistake.help = "YAML takes ` #` for the start of a comment; quote the whole value, or write it under `|`".into();
+        }
+        mistake
     }
 
     /// Applies `<<` merges, and finds duplicate keys and the tags that the parser swallows.

@@ -79,7 +79,7 @@ impl<'s> Survey<'s> {
         }
         let data = Data::Plain(String::new());
         self.has_plain &= found.is_some();
-        Ok(found.unwrap_or((0, Yaml { at: 0, data })))
+        Ok(found.unwrap_or((0, Yaml { at: 0, data, is_cut: false })))
     }
 
     fn count<E: Error>(&mut self, text: &str) -> Result<(), E> {
@@ -96,7 +96,7 @@ impl<'s> Survey<'s> {
     fn node<E: Error>(&mut self, at: Option<usize>, data: Data) -> Result<Yaml, E> {
         self.count("")?;
         let at = at.unwrap_or(self.at);
-        Ok(Yaml { at, data })
+        Ok(Yaml { at, data, is_cut: false })
     }
 
     fn plain<E: Error>(&mut self) -> Result<Yaml, E> {
@@ -136,7 +136,10 @@ impl<'de> Visitor<'de> for &mut Survey<'_> {
     fn visit_str<E: Error>(self, text: &str) -> Result<Yaml, E> {
         self.count(text)?;
         let data = Data::Text(text.into());
-        Ok(Yaml { at: self.at, data })
+        let after = offset(self.source, text).and_then(|at| self.source.get(at + text.len()..));
+        let is_cut =
+            after.is_some_and(|after| after.trim_start_matches([' ', '\t']).starts_with('#'));
+        Ok(Yaml { at: self.at, data, is_cut })
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Yaml, A::Error> {
@@ -164,7 +167,12 @@ impl<'de> Visitor<'de> for &mut Survey<'_> {
         let (tag, value) = tagged.variant::<String>()?;
         let tag = format!("!{}", tag.trim_start_matches('!'));
         self.tags.push((self.at, hints::tag(&tag)));
-        value.newtype_variant_seed(self)
+        let mut yaml = value.newtype_variant_seed(self)?;
+        // `!inputs.dry` is a negation. Check what was meant, and not the nothing that follows it.
+        if let Some(rest) = yaml.text().filter(|_| tag.contains(['.', '('])) {
+            yaml.data = Data::Text(format!("{tag} {rest}"));
+        }
+        Ok(yaml)
     }
 }
 

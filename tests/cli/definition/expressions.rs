@@ -53,6 +53,12 @@ fn a_value_that_is_one_expression_keeps_its_type() {
         ("steps.off.status", json!("skipped")),
         ("lines('a b\\nc\\n')", json!(["a b", "c"])),
         ("lines('')", json!([])),
+        (r"lines('a\r\nb\r')", json!(["a", "b"])),
+        ("from_json('[-123456789012345678901234]')", json!(["-123456789012345678901234"])),
+        ("from_json('[18446744073709551615, -1, 1e22]')", json!([u64::MAX, -1, 1e22])),
+        ("from_json('0.500000000000000000000000')", json!(0.5)),
+        (r#"from_json(r'"\" 123456789012345678901234"')"#, json!("\" 123456789012345678901234")),
+        ("{'e': 1, 'b': 2, 'd': 3, 'a': 4, 'c': 5}.map(k, k)", json!(["a", "b", "c", "d", "e"])),
         ("from_json('{\"n\": 1}').n + 1", json!(2)),
         ("to_json([1, 'a'])", json!("[1,\"a\"]")),
         ("range(3)", json!([0, 1, 2])),
@@ -127,15 +133,6 @@ fn text_is_not_a_condition() {
     project.run(&[]).exits(1);
     assert_eq!(project.state()["error"]["kind"], "expression");
     assert_eq!(project.log(), "");
-}
-
-#[test]
-fn glob_lists_matches_in_order() {
-    let project = evaluating("${{ [glob('in/*.csv'), glob('in/*.none')] }}");
-    for name in ["in/b.csv", "in/a b.csv", "in/c.txt", "in/a.csv"] {
-        project.touch(name);
-    }
-    assert_eq!(outputs(&project, &[])["it"], json!([["in/a b.csv", "in/a.csv", "in/b.csv"], []]));
 }
 
 #[test]

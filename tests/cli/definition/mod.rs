@@ -2,6 +2,8 @@
 
 mod errors;
 mod expressions;
+mod glob;
+mod hints;
 mod inputs;
 mod keys;
 mod limits;

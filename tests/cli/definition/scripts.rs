@@ -49,6 +49,8 @@ fn a_value_arrives_whole_in_every_context() {
         "if [[ other == VALUE ]]; then echo matched; else echo differs; fi",
         "show() { printf '[%s]' VALUE \"$@\"; }; set -u -- a b; IFS=a; show VALUE",
         "printf '[%s]' \\\n  VALUE",
+        r#"trap 'printf "[%s]" VALUE "a VALUE"' EXIT"#,
+        "/usr/bin/printf '[%s]' a[VALUE]=3; if true; then echo -d a[VALUE]=3; fi",
     ];
     each(scripts, |script| {
         for value in [AWKWARD, "", "*"] {
@@ -123,6 +125,40 @@ fn where_a_value_cannot_stay_data_the_error_points_to_env() {
     each(steps, |step| {
         refused(&one_step(step)).says("env");
     });
+}
+
+#[test]
+fn a_subscript_is_refused_wherever_bash_takes_the_word_for_an_assignment() {
+    let starts = [
+        "a",
+        "x=1 a",
+        ">f a",
+        "2>f a",
+        ">&2 a",
+        "time -p a",
+        "declare a",
+        "function f { a",
+        "a=(b ",
+    ];
+    each(starts, |start| {
+        let step = json!({"run": format!("{start}[${{{{ run.id }}}}]=1")});
+        refused(&one_step(step)).says("arithmetic");
+    });
+}
+
+#[test]
+fn a_range_in_braces_is_refused_in_favour_of_seq() {
+    each(["{1..${{ 3 }}}", "{${{ 1 }}..3}"], |range| {
+        refused(&one_step(json!({"run": format!("echo {range}")}))).says("`seq`");
+    });
+}
+
+#[test]
+fn a_list_that_is_all_of_a_script_is_a_program_and_its_arguments() {
+    let project = one_step(json!({"run": "${{ ['printf', '[%s]'] + glob('*.csv') + [1] }}"}));
+    project.touch("a b.csv");
+    project.touch("c.csv");
+    assert_eq!(project.run(&[]).ok().stdout, "[a b.csv][c.csv][1]");
 }
 
 #[test]
