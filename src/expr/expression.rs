@@ -171,8 +171,12 @@ fn reworded(error: &ExecutionError) -> String {
             format!("expected {want}, and found {got}; convert it, as in `list.map(x, {want}(x))`")
         }
         FunctionError { function, message } => format!("{function}(): {message}"),
-        NoSuchOverload(overload) if overload.argument_types().iter().any(|kind| kind == "null_type") => {
-            "a value is null, as a field of `error` is where it does not apply; test `!= null` first".into()
+        NoSuchOverload(overload)
+            if overload.argument_types().iter().any(|kind| kind == "null_type") =>
+        {
+            "a value is null, as a field of `error` is where it does not apply; \
+             test `!= null` first"
+                .into()
         }
         NoSuchOverload(overload) => format!(
             "`{}` does not take {}; {convert}",
@@ -180,10 +184,14 @@ fn reworded(error: &ExecutionError) -> String {
             overload.argument_types().join(" and ")
         ),
         UnsupportedBinaryOperator(operator, left, right) => {
-            let verbs = [("sub", "subtract"), ("mul", "multiply"), ("div", "divide"), ("rem", "divide")];
-            let verb = verbs.iter().find(|(short, _)| short == operator).map_or(*operator, |verb| verb.1);
+            let verbs =
+                [("sub", "subtract"), ("mul", "multiply"), ("div", "divide"), ("rem", "divide")];
+            let verb =
+                verbs.iter().find(|(short, _)| short == operator).map_or(*operator, |verb| verb.1);
             let help = match (left, right) {
-                (Int(_), Float(_)) | (Float(_), Int(_)) => "write 2.0 for 2, or convert with double()",
+                (Int(_), Float(_)) | (Float(_), Int(_)) => {
+                    "write 2.0 for 2, or convert with double()"
+                }
                 _ => convert,
             };
             format!("cannot {verb} {} and {}; {help}", left.type_of(), right.type_of())

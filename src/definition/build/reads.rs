@@ -54,7 +54,8 @@ impl Builder<'_, '_> {
                     InputType::Bool => literal.is_boolean(),
                     InputType::List | InputType::Map => false,
                 };
-                return (!fits).then(|| format!("its type is {kind}; give the input another `type`, or change the value's quotes"));
+                let help = "give the input another `type`, or change the value's quotes";
+                return (!fits).then(|| format!("its type is {kind}; {help}"));
             }
             (Name::Steps, "status") if read.fields.len() == 2 => Status::NAMES,
             (Name::Result | Name::Previous, "status") => Status::NAMES,
@@ -189,9 +190,16 @@ impl Builder<'_, '_> {
                 (None, None) if self.kinds[target].0 == NodeKind::Repeat => {
                     format!("write `result.{field}` in `until`, and `previous.{field}` in a round")
                 }
-                (None, None) => "a step cannot read itself; its handlers and later steps can".into(),
-                (Some(_), None) => format!("this is inside it; hand a value such as its `item` inward through the `env` of `{id}`"),
-                _ => "name it (or the block around it) in `needs`; outside `parallel`, moving this below it will do".into(),
+                (None, None) => {
+                    "a step cannot read itself; its handlers and later steps can".into()
+                }
+                (Some(_), None) => format!(
+                    "this is inside it; hand a value such as its `item` inward \
+                     through the `env` of `{id}`"
+                ),
+                _ => "name it (or the block around it) in `needs`; \
+                      outside `parallel`, moving this below it will do"
+                    .into(),
             };
             return Err(Mistake::new(message, help));
         }

@@ -110,7 +110,9 @@ impl Yaml {
     /// The mistake, with its likely cause if YAML took the rest of this text for a comment.
     pub fn blame_comment(&self, mut mistake: Mistake) -> Mistake {
         if self.is_cut {
-            mistake.help = "YAML takes ` #` for the start of a comment; quote the whole value, or write it under `|`".into();
+            mistake.help = "YAML takes ` #` for the start of a comment; \
+                            quote the whole value, or write it under `|`"
+                .into();
         }
         mistake
     }
