@@ -15,6 +15,11 @@ use crate::record::{Failure, FailureKind, limits};
 pub trait Scope {
     /// The error says why there is no such value. It counts only if the value turns out to be needed.
     fn read(&self, read: &Read) -> Result<Bound, String>;
+
+    /// What may explain why a value lacks a key.
+    fn remark(&self, _: &Read) -> Option<String> {
+        None
+    }
 }
 
 /// Something wrong in a process file's text.
@@ -91,6 +96,10 @@ impl Expression {
             ExecutionError::UndeclaredReference(name) => {
                 let missing = position(name).and_then(|at| bound[at].as_ref().err());
                 missing.cloned().unwrap_or_else(|| error.to_string())
+            }
+            ExecutionError::NoSuchKey(_) => {
+                let remarks = self.found.reads.iter().filter_map(|read| scope.remark(read));
+                remarks.fold(reworded(&error), |why, remark| format!("{why}; {remark}"))
             }
             _ => reworded(&error),
         });

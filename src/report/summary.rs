@@ -53,7 +53,7 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
     let stands = |key: &Key| {
         let is_cleanup = key.as_str().contains("/@finally/");
         nodes.around(key).all(|(_, outer)| match outer.status {
-            Status::Cancelled => is_cleanup || outer.ending.is_none(),
+            Status::Cancelled => is_cleanup || !is_passed_over(outer),
             status => !status.is_finished(),
         })
     };

@@ -5,7 +5,7 @@ use super::values::Keys;
 use crate::definition::setting::{self, Setting};
 use crate::definition::yaml::{Data, Yaml};
 use crate::definition::{Asynchronous, Block, Iteration, Repeat, Retry, Step, Surroundings, keys};
-use crate::expr::{Dynamic, Expression, Mistake, Name, type_of};
+use crate::expr::{Dynamic, Name, type_of};
 use crate::record::{NodeKind, Slot};
 
 impl Builder<'_, '_> {
@@ -138,26 +138,11 @@ impl Builder<'_, '_> {
         let items = self.traced(|this| this.get(keys, "for_each", Self::items)).transpose();
         let concurrency = self.setting(keys, "concurrency", setting::positive);
         let repeat = self.get(keys, "repeat", |this, yaml| this.repeat(yaml, names));
-        if let Some(repeat) = &repeat {
+        if repeat.is_some() {
             self.stdout_read.insert(id.into());
-            self.check_poll(keys, &repeat.until.value);
         }
         let each = items.map(|items| Iteration::Each { items, concurrency });
         each.or(repeat.map(Iteration::Repeat))
-    }
-
-    /// A round that fails ends the loop, so by default `until` sees no exit code but 0.
-    fn check_poll(&mut self, keys: Keys, until: &Expression) {
-        if let [read] = until.reads()
-            && (read.name, read.field(0)) == (Name::Result, Some("exit_code"))
-            && let Some(entry) = keys.entry("repeat")
-            && keys.has("run")
-            && !keys.has("ok_exit_codes")
-        {
-            let message = "any exit code but 0 fails the step before `until` is tested";
-            let help = "add `ok_exit_codes: [0, 1]`, or use `retry` in place of `repeat`";
-            self.mistakes.push((entry.at, Mistake::new(message, help).near(until.source())));
-        }
     }
 
     fn items(&mut self, yaml: &Yaml) -> Option<Dynamic> {

@@ -9,7 +9,7 @@ use crate::record::{Key, NodeKind, Status, secret};
 pub fn undone(facts: &Facts, request: &Request, within: &Key, plan: &mut Plan) -> Vec<(Key, Why)> {
     let mut found = Vec::new();
     if matches!(request.purpose, Purpose::Continue | Purpose::Retry)
-        || !facts.definition.steps().any(|step| step.undoes.is_some())
+        || !facts.definition.steps().chain(facts.stored.steps()).any(|step| step.undoes.is_some())
     {
         return found;
     }

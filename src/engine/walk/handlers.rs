@@ -119,9 +119,14 @@ impl<'a> Context<'a> {
                 let error = outcome.error().or(discarded.as_ref().and_then(Ending::error)).cloned();
                 let cleanup =
                     Context { stop: self.stop.for_cleanup(), in_cleanup: true, ..self.clone() };
+                let cleaned = cleanup.handler(key, handlers, Slot::Finally, finally, error).await;
+                // No restart will come back to it, and the run may even succeed.
+                if let (Outcome::Cancelled(_), Outcome::Failed(error)) = (&outcome, &cleaned) {
+                    let warning = format!("its clean-up failed: {}", error.told(""));
+                    self.runner.emit(key, Happening::Warning(warning));
+                }
                 // A `finally` that fails does not hide an earlier error, since that ranks as high.
-                outcome
-                    .or_worse(cleanup.handler(key, handlers, Slot::Finally, finally, error).await)
+                outcome.or_worse(cleaned)
             }
             _ => outcome,
         };

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Context;
 use crate::engine::ambient::{Ambient, field_of, unsealed};
-use crate::expr::{Bound, Name, Read, Scope, size_of};
+use crate::expr::{Bound, Name, Read, Scope, size_of, text_of};
 use crate::record::{Ending, Key, NodeKind, Reason, Status, Values, limits};
 
 /// The large values that were read last. Without it, a loop that looks each item up in a long list
@@ -52,10 +52,7 @@ impl Scope for Context<'_> {
                 return recent.get(read, 0, || self.ambient(|ambient| ambient.value(read)));
             }
             Name::Steps => {
-                let index =
-                    |id: &str| self.turns().find(|turn| turn.id == id).map(|turn| turn.index);
-                let key = self.instance.process.key_of(&self.instance.key, &read.fields[0], &index);
-                let key = key.ok_or("there is no such step")?;
+                let key = self.step_read_by(read).ok_or("there is no such step")?;
                 let node = self.journal().node(&key);
                 if node.status.is_finished() {
                     return recent.get(read, node.nonce, || self.result(&key, read.field(1)));
@@ -104,9 +101,22 @@ impl Scope for Context<'_> {
         };
         Ok(Bound::from(&value))
     }
+
+    fn remark(&self, read: &Read) -> Option<String> {
+        let key = self.step_read_by(read)?;
+        let status = self.result(&key, Some("status")).ok()?;
+        (status != Status::Succeeded.name())
+            .then(|| format!("`{}` is {}", key.path(), text_of(&status)))
+    }
 }
 
 impl Context<'_> {
+    fn step_read_by(&self, read: &Read) -> Option<Key> {
+        let id = read.field(0).filter(|_| read.name == Name::Steps)?;
+        let index = |id: &str| self.turns().find(|turn| turn.id == id).map(|turn| turn.index);
+        self.instance.process.key_of(&self.instance.key, id, &index)
+    }
+
     pub(super) fn ambient<T>(&self, with: impl FnOnce(Ambient) -> T) -> T {
         with(Ambient {
             run_id: &self.runner.id,

@@ -93,13 +93,6 @@ fn what_an_editor_or_a_merge_left_is_named_in_its_place() {
 }
 
 #[test]
-fn a_poll_for_an_exit_code_needs_the_other_codes_to_be_allowed() {
-    let poll = |until: &str| step_with(&format!("run: echo\nrepeat: {{until: {until}, max: 3}}"));
-    has_one_mistake(&poll("result.exit_code == 0"), "ok_exit_codes: [0, 1]");
-    poll("result.exit_code == 0 && index == 1").run(&[]).ok();
-}
-
-#[test]
 fn a_step_that_is_out_of_reach_comes_with_the_way_to_it() {
     let rows = [
         ("run: echo\nrepeat: {until: steps.a.stdout == '1', max: 3}", "`result.stdout`"),
