@@ -98,6 +98,8 @@ impl<'a> Capture<'a> {
         self.mask(Stream::Stdout, &[], true);
         self.mask(Stream::Stderr, &withheld, true);
         let tail = String::from_utf8_lossy(&self.stderr_tail);
+        // Whoever shows it takes the colours out, which must not put a secret together.
+        let tail = console::strip_ansi_codes(&tail);
         let sealed = self.secrets.borrow().seal(&tail);
         let sealed = sealed.trim_end();
         let lines = sealed.rmatch_indices('\n').nth(TAIL_LINES - 1).map_or(0, |(at, _)| at + 1);

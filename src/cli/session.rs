@@ -90,7 +90,7 @@ impl<'a> Session<'a> {
             if !self.global.quiet
                 || !matches!(run.status, RunStatus::Succeeded | RunStatus::Waiting)
             {
-                self.annotate(&run);
+                self.annotate(&run)?;
                 let text = summary::text(
                     &self.host.store,
                     &run,
@@ -128,10 +128,11 @@ impl<'a> Session<'a> {
         Ok(0)
     }
 
-    fn annotate(&self, run: &Run) {
-        if let Some(annotation) = github::annotation(run).filter(|_| is_on_github()) {
-            self.print(Stream::Stderr, annotation);
+    fn annotate(&self, run: &Run) -> Result<()> {
+        if is_on_github() {
+            self.print(Stream::Stderr, github::annotations(&self.host.store, run)?);
         }
+        Ok(())
     }
 
     /// Writes the reports that were asked for, and gives the exit code.

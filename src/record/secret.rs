@@ -7,8 +7,10 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -23,6 +25,9 @@ const CLOSE: char = '\u{FDD1}';
 /// Starts a string that stands for a number with a secret in it.
 const NUMBER: &str = "\u{FDD0}#\u{FDD1}";
 
+/// A shorter part of a secret is likely to be an ordinary word.
+const SHORTEST_PART: usize = 8;
+
 /// What a value is escaped with inside a URL.
 pub const URL_PIECE: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -30,8 +35,8 @@ pub const URL_PIECE: &AsciiSet =
 #[derive(Default)]
 pub struct Secrets {
     values: HashMap<String, String>,
-    /// Names and values to look for, in the matcher's order. Outdated values stay.
-    sought: Vec<(String, String)>,
+    /// Values to look for, with their names, in the matcher's order. Outdated values stay.
+    sought: IndexMap<String, String>,
     matcher: OnceCell<AhoCorasick>,
 }
 
@@ -43,18 +48,29 @@ impl Secrets {
 
     /// Looks for a value in all text from now on.
     fn seek(&mut self, name: &str, value: &str) {
-        // flowrun itself writes values in these forms.
+        // flowrun, `set -x` and the common libraries write values in these forms.
         let json = Value::from(value).to_string();
+        let (json, url) =
+            (&json[1..json.len() - 1], utf8_percent_encode(value, URL_PIECE).to_string());
+        let ascii = json.encode_utf16().map(|unit| match unit {
+            0..0x80 => char::from(unit as u8).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        });
         let forms = [
             ("", value.to_owned()),
-            ("|json", json[1..json.len() - 1].to_owned()),
-            ("|url", utf8_percent_encode(value, URL_PIECE).to_string()),
+            ("|json", json.to_owned()),
+            ("|ascii", ascii.collect()),
+            ("|url", url.clone()),
+            ("|path", url.replace("%2F", "/")),
+            ("|form", url.replace("%20", "+")),
+            ("|shell", value.replace('\'', r"'\''")),
             ("|trimmed", value.trim().to_owned()),
+            ("|plain", String::from_utf8_lossy(&Plain::of(value.as_bytes()).text).into_owned()),
         ];
         for (form, text) in forms {
             let name = format!("{name}{form}");
-            if !text.is_empty() && !self.sought.iter().any(|(_, known)| *known == text) {
-                self.sought.push((name.clone(), text.clone()));
+            if !text.is_empty() {
+                self.sought.entry(text.clone()).or_insert_with(|| name.clone());
             }
             self.values.insert(name, text);
         }
@@ -62,13 +78,16 @@ impl Secrets {
     }
 
     /// Learns what a secret step gave, with the parts of it that a later step is likely to pick out.
-    /// A value as short as `1` is left alone: masking it would only garble other text.
+    /// A value as short as `1` or as common as `true` is left alone: masking it would only garble
+    /// other text.
     pub fn learn(&mut self, name: &str, value: &Value) {
         self.learn_from(4, name, value);
+        for (variable, part) in value.as_str().unwrap_or_default().lines().filter_map(assignment) {
+            self.learn_from(SHORTEST_PART, &format!("{name}/{variable}"), &part.into());
+        }
     }
 
     fn learn_from(&mut self, shortest: usize, name: &str, value: &Value) {
-        const SHORTEST_PART: usize = 8;
         match value {
             Value::Array(items) => {
                 for (index, item) in items.iter().enumerate() {
@@ -81,6 +100,8 @@ impl Secrets {
                 }
             }
             Value::Number(number) => self.learn_from(shortest, name, &number.to_string().into()),
+            Value::String(text)
+                if shortest > 0 && matches!(text.trim(), "true" | "false" | "null") => {}
             Value::String(text) if text.len() >= shortest => {
                 self.seek(name, text);
                 match serde_json::from_str(text) {
@@ -101,7 +122,7 @@ impl Secrets {
         let build = || {
             let mut builder = AhoCorasick::builder();
             builder.match_kind(MatchKind::LeftmostLongest);
-            let matcher = builder.build(self.sought.iter().map(|(_, value)| value));
+            let matcher = builder.build(self.sought.keys());
             matcher.expect("values are far below the matcher's size limit")
         };
         (!self.is_empty()).then(|| self.matcher.get_or_init(build))
@@ -124,7 +145,7 @@ impl Secrets {
         };
         let (mut sealed, mut from) = (String::new(), 0);
         for found in self.matcher().iter().flat_map(|all| all.find_iter(text)) {
-            let name = &self.sought[found.pattern()].0;
+            let name = &self.sought[found.pattern().as_usize()];
             sealed += &format!("{}{OPEN}{name}{CLOSE}", escape(&text[from..found.start()]));
             from = found.end();
         }
@@ -170,6 +191,15 @@ impl Secrets {
             }
         })
     }
+}
+
+/// The name and value in a line that is meant for `eval`, such as `export NAME='value';`.
+fn assignment(line: &str) -> Option<(&str, String)> {
+    let (name, rest) = line.trim().trim_start_matches("export ").split_once('=')?;
+    let rest = rest.split("; export ").next()?.trim_end_matches(';');
+    let word = shlex::split(rest).filter(|words| words.len() == 1);
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then(|| (name, word.map_or(rest.into(), |word| word.concat())))
 }
 
 /// Sealed text as it may be shown.
@@ -241,6 +271,51 @@ fn rewrite<E>(
     Ok(())
 }
 
+/// A stream as a terminal shows it: without the codes for colour, which `grep` puts inside a secret.
+struct Plain<'a> {
+    text: Cow<'a, [u8]>,
+    /// Where each code was taken out of `text`, and where it is in the stream.
+    codes: Vec<(usize, Range<usize>)>,
+}
+
+impl<'a> Plain<'a> {
+    fn of(stream: &'a [u8]) -> Self {
+        let (mut text, mut codes, mut from) = (Vec::new(), Vec::new(), 0);
+        for start in memchr::memchr_iter(0x1b, stream) {
+            // The end of the stream may cut a code short.
+            let length = match &stream[start + 1..] {
+                [b'[', rest @ ..] => {
+                    match rest.iter().position(|byte| !(0x20..0x40).contains(byte)) {
+                        Some(last) if !(0x40..0x7f).contains(&rest[last]) => continue,
+                        last => 2 + last.map_or(rest.len(), |last| last + 1),
+                    }
+                }
+                [b'(', b'B', ..] => 3,
+                rest @ ([] | [b'(']) => 1 + rest.len(),
+                _ => continue,
+            };
+            text.extend_from_slice(&stream[from..start]);
+            from = start + length;
+            codes.push((text.len(), start..from));
+        }
+        if codes.is_empty() {
+            return Self { text: stream.into(), codes };
+        }
+        text.extend_from_slice(&stream[from..]);
+        Self { text: text.into(), codes }
+    }
+
+    /// The codes that stand before the byte at `at`.
+    fn before(&self, at: usize) -> &[(usize, Range<usize>)] {
+        &self.codes[..self.codes.partition_point(|(place, _)| *place <= at)]
+    }
+
+    /// Where the byte at `at` is in the stream.
+    fn origin(&self, at: usize) -> usize {
+        self.before(at).last().map_or(at, |(place, code)| code.end + at - place)
+    }
+}
+
 /// Masks a stream, in which a secret may span two reads.
 #[derive(Default)]
 pub struct Masker {
@@ -254,32 +329,39 @@ impl Masker {
         let Some(matcher) = secrets.matcher() else {
             return chunk.to_vec();
         };
-        let mut text = std::mem::take(&mut self.held);
-        text.extend_from_slice(chunk);
+        let mut stream = std::mem::take(&mut self.held);
+        stream.extend_from_slice(chunk);
+        let plain = Plain::of(&stream);
+        let text = &*plain.text;
         let undecided = |from: usize| {
-            let starts = secrets.sought.iter().filter_map(|(_, value)| {
+            let starts = secrets.sought.keys().filter_map(|value| {
                 let mut starts = from.max((text.len() + 1).saturating_sub(value.len()))..text.len();
                 starts.find(|&start| value.as_bytes().starts_with(&text[start..]))
             });
             starts.min().filter(|_| !last).unwrap_or(text.len())
         };
         let (mut shown, mut from, mut until) = (Vec::new(), 0, undecided(0));
-        for found in matcher.find_iter(&text) {
+        for found in matcher.find_iter(text) {
             if found.start() >= until {
                 break;
             }
-            shown.extend_from_slice(&text[from..found.start()]);
+            shown.extend_from_slice(&stream[from..plain.origin(found.start())]);
             shown.extend_from_slice(MASK.as_bytes());
-            from = found.end();
-            if from > until {
-                until = undecided(from);
+            // The codes inside it stay, or a colour might never end.
+            for (_, code) in &plain.before(found.end() - 1)[plain.before(found.start()).len()..] {
+                shown.extend_from_slice(&stream[code.clone()]);
+            }
+            from = plain.origin(found.end() - 1) + 1;
+            if found.end() > until {
+                until = undecided(found.end());
             }
         }
-        self.held = text.split_off(until);
+        let until = plain.origin(until);
+        self.held = stream.split_off(until);
         if from == 0 {
-            return text;
+            return stream;
         }
-        shown.extend_from_slice(&text[from..]);
+        shown.extend_from_slice(&stream[from..]);
         shown
     }
 }
@@ -303,18 +385,21 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn a_stream_is_masked_alike_however_it_is_cut(
+        fn a_stream_is_masked_alike_however_it_is_cut_or_coloured(
             values in prop::collection::vec("[ab]{2,5}", 1..4),
-            chunks in prop::collection::vec("[abc]{0,4}", 0..12),
+            stream in "([abc]|[abc]|\x1b\\[1;31m|\x1b\\(B){0,30}",
+            size in 1..6usize,
         ) {
             let (secrets, mut masker) = (knowing(&values), Masker::default());
             let mut shown = Vec::new();
-            for chunk in &chunks {
-                shown.extend(masker.push(&secrets, chunk.as_bytes(), false));
+            for chunk in stream.as_bytes().chunks(size) {
+                shown.extend(masker.push(&secrets, chunk, false));
             }
             shown.extend(masker.push(&secrets, b"", true));
-            let whole = chunks.concat();
-            prop_assert_eq!(String::from_utf8(shown).unwrap(), mask(&secrets.seal(&whole)).into_owned());
+            let shown = String::from_utf8(shown).unwrap();
+            let plain = |text: &str| text.replace("\x1b[1;31m", "").replace("\x1b(B", "");
+            prop_assert_eq!(plain(&shown), secrets.hide(&plain(&stream)));
+            prop_assert_eq!(shown.matches('\x1b').count(), stream.matches('\x1b').count());
         }
 
         #[test]

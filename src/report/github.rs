@@ -1,26 +1,35 @@
-//! On GitHub Actions: an annotation for the failure, and a job summary.
+//! On GitHub Actions: an annotation for each failure, and a job summary.
 
 use anyhow::Result;
 
-use super::{Advice, Commands, Entry, Tree};
+use super::{Advice, Commands, Entry, Tree, readable};
 use crate::record::secret::mask;
 use crate::record::wording::rounded;
-use crate::record::{Run, RunStatus};
+use crate::record::{Failure, Run, RunStatus};
 use crate::store::Store;
 
 /// A job summary may take 1 MiB.
 const MOST_ROWS: usize = 500;
+/// GitHub shows no more for one of its steps.
+const MOST_ANNOTATIONS: usize = 10;
 
-pub fn annotation(run: &Run) -> Option<String> {
-    let error = run.error.as_ref().filter(|_| run.status != RunStatus::Waiting)?;
+pub fn annotations(store: &Store, run: &Run) -> Result<String> {
+    let Some(error) = run.error.as_ref().filter(|_| run.status != RunStatus::Waiting) else {
+        return Ok(String::new());
+    };
+    let incidents = store.incidents(Some(run.number), None, MOST_ANNOTATIONS)?;
+    let others = incidents.iter().map(|(.., it)| &it.error).filter(|it| it.step != error.step);
+    let all = [error].into_iter().chain(others).take(MOST_ANNOTATIONS);
+    Ok(all.map(|error| annotation(run, error)).collect())
+}
+
+fn annotation(run: &Run, error: &Failure) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let title = format!("{} {}", error.step.as_ref().unwrap_or(&run.process), run.status);
     let title = data(&title).replace(':', "%3A").replace(',', "%2C");
     let message =
         format!("{}\n{}", error.told(""), mask(error.stderr.as_deref().unwrap_or_default()));
-    let message = console::strip_ansi_codes(&message)
-        .replace(|c: char| c.is_control() && !c.is_whitespace(), "");
-    Some(format!("::error title={title}::{}\n", data(message.trim_end())))
+    format!("::error title={title}::{}\n", data(readable(&message).trim_end()))
 }
 
 /// Text that stays text in Markdown, in a table's cell too.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
-use super::{Entry, Tree};
+use super::{Entry, Tree, readable};
 use crate::record::secret::mask;
 use crate::record::{Attempt, Node, Reason, Run, RunStatus, Status};
 use crate::store::Store;
@@ -27,7 +27,7 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
             case.set_classname(&run.process).set_time(node.took().unwrap_or_default());
             // Test runners tell why they failed on stdout.
             if let Some(last) = attempts.last().filter(|_| node.status == Status::Failed) {
-                case.set_system_out(store.log(run.number, last.row).tail(LOG_TAIL)?);
+                case.set_system_out(readable(&store.log(run.number, last.row).tail(LOG_TAIL)?));
             }
             suite.add_test_case(case);
         }
@@ -45,13 +45,14 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
     }
     let mut report = Report::new(&run.id);
     report.add_test_suite(suite);
-    Ok(report.to_string()?)
+    // XML forbids these two, and the library lets them through.
+    Ok(report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }
 
 fn failure(kind: NonSuccessKind, path: &str, error: &Reason) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(kind);
     status.set_message(error.told(path)).set_type(error.kind.name());
-    status.set_description(&*mask(error.stderr.as_deref().unwrap_or_default()));
+    status.set_description(readable(&mask(error.stderr.as_deref().unwrap_or_default())));
     status
 }
 

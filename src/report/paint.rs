@@ -35,3 +35,15 @@ impl Paint {
         self.style().bold().apply_to(text).to_string()
     }
 }
+
+/// Text as a terminal would leave it: without colours, or the earlier states of a progress bar.
+pub fn readable(text: &str) -> String {
+    let text = console::strip_ansi_codes(text);
+    let lines = text
+        .split('\n')
+        .map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());
+    lines
+        .collect::<Vec<_>>()
+        .join("\n")
+        .replace(|c: char| c.is_control() && !c.is_whitespace(), "\u{fffd}")
+}

@@ -4,13 +4,12 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::advice::wait_of;
 use super::paint::Paint;
-use super::{Advice, Commands, Entry, Tree};
+use super::{Advice, Commands, Entry, Items, Tree};
 use crate::expr::text_of;
 use crate::record::secret::{mask, masked};
-use crate::record::wording::{counted, excerpt, rounded};
-use crate::record::{Attempt, Key, Node, NodeKind, Run, RunStatus, Status, Stream, Values};
+use crate::record::wording::{excerpt, rounded};
+use crate::record::{Attempt, Key, Node, Run, RunStatus, Stream, Values};
 use crate::store::Store;
 
 const PAINT: Paint = Paint(Stream::Stdout);
@@ -31,10 +30,13 @@ pub fn text(store: &Store, run: &Run, commands: &Commands, folds: bool) -> Resul
         values(&mut out, "outputs", &payload.outputs)?;
     }
     out += if tree.rows.is_empty() { "" } else { "\n" };
+    let items = tree.items(store, run);
     for row in &tree.rows {
         let indent = "  ".repeat(row.depth);
         match &row.entry {
-            Entry::Step { key, node, attempts } => step(&mut out, &indent, key, node, attempts)?,
+            Entry::Step { key, node, attempts } => {
+                step(&mut out, &indent, key, node, attempts, &items)?
+            }
             Entry::Folded { key, counts } => writeln!(
                 out,
                 "{:11}  {indent}{}[…]: {}",
@@ -83,24 +85,11 @@ fn step(
     key: &Key,
     node: &Node,
     attempts: &[Attempt],
+    items: &Items,
 ) -> std::fmt::Result {
     let path = key.path();
-    let mut facts: Vec<_> =
-        node.took().filter(|_| node.status != Status::Skipped).map(rounded).into_iter().collect();
-    match node.kind {
-        NodeKind::Each => facts.push(counted(node.total as usize, "item")),
-        NodeKind::Repeat => facts.push(counted(node.total as usize, "round")),
-        _ if node.attempts > 1 => facts.push(counted(
-            node.attempts as usize,
-            if node.kind.has_body() { "iteration" } else { "attempt" },
-        )),
-        _ => {}
-    }
-    facts.extend(wait_of(node));
-    facts.extend(
-        matches!(node.ending, Some(crate::record::Ending::Skipped))
-            .then(|| "by an operator".into()),
-    );
+    let facts: Vec<_> =
+        items.at(&path).into_iter().chain(node.took_text()).chain(node.facts()).collect();
     let facts = if facts.is_empty() {
         String::new()
     } else {

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::record::{Attempt, Key, Node, NodeKind, Nodes, Run, RunStatus, Status, Time};
+use super::{Items, wait_of};
+use crate::record::wording::{counted, rounded};
+use crate::record::{Attempt, Ending, Key, Node, NodeKind, Nodes, Run, RunStatus, Status, Time};
 use crate::store::Store;
 
 /// How many of a long loop's other items are shown, such as its failed ones.
@@ -52,6 +54,23 @@ impl Node {
             .ended
             .or_else(|| matches!(self.status, Status::Running | Status::Waiting).then(Time::now));
         Some(ended?.since(self.started?))
+    }
+
+    pub fn took_text(&self) -> Option<String> {
+        self.took().filter(|_| self.status != Status::Skipped).map(rounded)
+    }
+
+    /// What there is to say of it besides its status.
+    pub fn facts(&self) -> Vec<String> {
+        let count = match self.kind {
+            NodeKind::Each => Some(counted(self.total as usize, "item")),
+            NodeKind::Repeat => Some(counted(self.total as usize, "round")),
+            _ if self.attempts < 2 => None,
+            kind if kind.has_body() => Some(counted(self.attempts as usize, "iteration")),
+            _ => Some(counted(self.attempts as usize, "attempt")),
+        };
+        let by_hand = matches!(self.ending, Some(Ending::Skipped)).then(|| "by an operator".into());
+        [count, wait_of(self), by_hand].into_iter().flatten().collect()
     }
 }
 
@@ -158,6 +177,17 @@ impl Tree {
         growing.add_children(None, 0);
         let rows = growing.rows;
         Ok(Self { root: nodes.0.remove(&Key::root()).unwrap_or_default(), rows })
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = (&Key, &Node, &[Attempt])> {
+        self.rows.iter().filter_map(|row| match &row.entry {
+            Entry::Step { key, node, attempts } => Some((key, &**node, &attempts[..])),
+            Entry::Folded { .. } => None,
+        })
+    }
+
+    pub fn items<'a>(&'a self, store: &'a Store, run: &Run) -> Items<'a> {
+        Items::new(store, run, self.steps().map(|(key, node, _)| (key, node)))
     }
 }
 

@@ -10,7 +10,7 @@ use super::links::Link;
 use super::proposal::Proposal;
 use super::reply::{Pace, Trouble, Visit};
 use crate::engine::{self, Host, OnSignal, send_signal};
-use crate::record::{Events, Problem, Status};
+use crate::record::{Events, Key, Node, Problem, Run, Status};
 use crate::report::nodes_of;
 use crate::store::Store;
 
@@ -29,18 +29,25 @@ pub fn signal(visit: &Visit) -> Result<Response> {
     let _turn = TURN.lock();
     let (store, fields, run) = (&visit.store, &visit.fields, visit.very_run()?);
     let name = fields.require("name")?;
-    // A signal that is sent early is kept, so a second click would approve the next wait unseen.
-    if let Some(wait) = fields.get("wait") {
-        let is_sent = store.next_signal(run.number, name, &crate::record::Key::root())?.is_some();
-        let open = |_: &str, status| matches!(status, Status::Waiting | Status::Running);
-        let nodes = nodes_of(store, &run, open)?;
-        if is_sent || !nodes.0.values().any(|node| node.wait_id() == wait) {
-            let message = format!("that wait for `{name}` has been answered, or is over");
-            return Err(Problem::refused(message).hint("no signal was sent").into());
-        }
-    }
-    send_signal(store, &run, name, fields.values("outputs")?, None)?;
+    let wait = fields.get("wait").map(|id| open_wait(store, &run, name, id)).transpose()?;
+    send_signal(store, &run, name, fields.values("outputs")?, wait.as_ref())?;
     see(&Link::run(&run.id, ""))
+}
+
+/// A signal that is sent early is kept, so a second click would approve the next wait unseen.
+fn open_wait(store: &Store, run: &Run, name: &str, id: &str) -> Result<Key> {
+    let open = |_: &str, status| matches!(status, Status::Waiting | Status::Running);
+    let is_it = |node: &Node| node.signal.as_deref() == Some(name) && node.wait_id() == id;
+    // One view, so that a wait cannot take its signal between the two looks.
+    store.snapshot(|| {
+        match nodes_of(store, run, open)?.0.into_iter().find(|(_, node)| is_it(node)) {
+            Some((key, _)) if store.next_signal(run.number, name, &key)?.is_none() => Ok(key),
+            _ => {
+                let message = format!("that wait for `{name}` has been answered, or is over");
+                Err(Problem::refused(message).hint("no signal was sent").into())
+            }
+        }
+    })
 }
 
 /// How each of several retries came out, if one was refused.
@@ -78,9 +85,10 @@ fn restart(visit: &Visit, id: &str, shown: &str) -> Result<()> {
     }
     let store = Store::open(visit.store.dir())?;
     let (run, claim) = engine::claim(&store, &visit.run_with_id(id)?)?;
-    let Proposal { restart, fingerprint, .. } = Proposal::new(&store, run, &visit.fields, outputs)?;
-    if let Some(refusal) = restart.refusals().first() {
-        return Err(Problem::refused(refusal.to_string()).into());
+    let Proposal { restart, fingerprint, lack, .. } =
+        Proposal::new(&store, run, &visit.fields, outputs)?;
+    if let Some(refusal) = lack.or(restart.refusals().first().map(ToString::to_string)) {
+        return Err(Problem::refused(refusal).into());
     }
     if fingerprint != shown {
         return Err(

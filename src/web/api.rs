@@ -45,5 +45,8 @@ pub fn plan(visit: &Visit) -> Result<Response> {
     let proposal = Proposal::new(&visit.store, visit.run()?, &visit.fields, Values::new())?;
     let mut plan = json::plan(&visit.store, &proposal.restart);
     plan["fingerprint"] = proposal.fingerprint.into();
+    if let (Some(lack), Some(refusals)) = (proposal.lack, plan["refusals"].as_array_mut()) {
+        refusals.push(serde_json::json!({"step": "", "reason": lack}));
+    }
     reply(plan)
 }

@@ -30,6 +30,7 @@ pub struct Gate {
 struct Login<'a> {
     nonce: &'a str,
     is_wrong: bool,
+    next: &'a str,
 }
 
 /// 192 bits that cannot be guessed.
@@ -46,6 +47,22 @@ fn is_same(a: &str, b: &str) -> bool {
 
 fn header(request: &Request, name: HeaderName) -> Option<&str> {
     str::from_utf8(request.headers().get(name)?.as_bytes()).ok()
+}
+
+fn field(request: &Request, name: &str) -> Option<String> {
+    let Query(fields) = Query::<Vec<(String, String)>>::try_from_uri(request.uri()).ok()?;
+    fields.into_iter().find(|(own, _)| own == name).map(|(_, value)| value)
+}
+
+/// The page that was asked for before logging in. It is one of ours, whoever wrote the link.
+fn next_page(request: &Request) -> String {
+    let asked = request.uri().path_and_query().filter(|_| request.method() == Method::GET);
+    let is_ours = |page: &String| {
+        ["/runs", "/retry"].iter().any(|start| page.starts_with(start))
+            && page.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    let page = field(request, "next").or(asked.map(ToString::to_string));
+    page.filter(is_ours).unwrap_or("/".into())
 }
 
 fn name_of(host: &str) -> Option<String> {
@@ -90,16 +107,14 @@ impl Gate {
 
     /// Trades the token in the link for a cookie, and takes it out of the address bar.
     fn log_in(&self, request: &Request) -> Option<Response> {
-        let Query(fields) = Query::<Vec<(String, String)>>::try_from_uri(request.uri()).ok()?;
-        let (_, token) = fields.iter().find(|(name, _)| name == "token")?;
-        if !is_same(token, &self.token) {
+        if !is_same(&field(request, "token")?, &self.token) {
             return Some(ask_for_token(request, true));
         }
         let is_https = request.headers().get("x-forwarded-proto").is_some_and(|it| it == "https");
         let secure = if is_https { "; Secure" } else { "" };
         // Lax, so that a link to a run works from a chat or a mail. No GET changes anything.
         let cookie = format!("{}; Path=/; HttpOnly; SameSite=Lax{secure}", self.cookie());
-        Some(([(SET_COOKIE, cookie)], Redirect::to("/")).into_response())
+        Some(([(SET_COOKIE, cookie)], Redirect::to(&next_page(request))).into_response())
     }
 
     /// Gives nothing if the request may go on.
@@ -141,7 +156,7 @@ fn ask_for_token(request: &Request, is_wrong: bool) -> Response {
     let page = || {
         let nonce = random_word().ok()?;
         let policy = POLICY.replace("style-src 'self'", &format!("style-src 'nonce-{nonce}'"));
-        let page = Login { nonce: &nonce, is_wrong }.render().ok()?;
+        let page = Login { nonce: &nonce, is_wrong, next: &next_page(request) }.render().ok()?;
         Some(([(CONTENT_SECURITY_POLICY, policy)], Html(page)))
     };
     match header(request, ACCEPT).filter(|kinds| kinds.contains("text/html")).and_then(|_| page()) {

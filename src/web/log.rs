@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use memchr::{memchr, memrchr};
 
 use super::reply::{Visit, missing};
+use crate::report::readable;
 use crate::store::Store;
 
 pub const PAGE: u64 = 64 * 1024;
@@ -38,18 +39,6 @@ impl Anchor {
 
 fn starts_character(byte: &u8) -> bool {
     byte & 0xc0 != 0x80
-}
-
-/// Text as a terminal would leave it: without colours, or the earlier states of a progress bar.
-pub fn readable(text: &str) -> String {
-    let text = console::strip_ansi_codes(text);
-    let lines = text
-        .split('\n')
-        .map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());
-    lines
-        .collect::<Vec<_>>()
-        .join("\n")
-        .replace(|c: char| c.is_control() && !c.is_whitespace(), "\u{fffd}")
 }
 
 impl Window {

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::fields::Fields;
 use crate::definition::Definition;
 use crate::engine::{Line, Restart, RestartRequest};
+use crate::record::wording::listed;
 use crate::record::{Run, Values};
 use crate::store::Store;
 
@@ -19,6 +20,8 @@ pub struct Proposal {
     pub lines: Vec<Line>,
     /// Changes with the run, its files, the options and the plan.
     pub fingerprint: String,
+    /// Why the plan cannot be carried out here, if a secret is missing.
+    pub lack: Option<String>,
 }
 
 impl Proposal {
@@ -30,11 +33,14 @@ impl Proposal {
         Restart::check_status(&run, !from.is_empty())?;
         // The files are read here and only here, so that what is hashed is what will run.
         let (stored, dir) = (store.bundle(&run)?, run.home.dir_beside(store.dir()));
-        let read = || Definition::read(&dir, Path::new(&stored.root), Some(&stored));
-        let definition = (!pinned).then(read).transpose()?;
-        let files = definition.as_ref().map_or(&stored, |definition| &definition.bundle);
+        let definition = match pinned {
+            true => Definition::stored(&stored)?,
+            false => Definition::read(&dir, Path::new(&stored.root), Some(&stored))?,
+        };
+        let (files, lack) = (&definition.bundle, lack(&definition));
         let mut hash = Sha256::new();
         hash.update(serde_json::to_vec(&(run.number, run.updated, files, &from, &skip, force))?);
+        let definition = Some(definition);
         let request = RestartRequest {
             from,
             skip,
@@ -49,6 +55,14 @@ impl Proposal {
         let lines = restart.lines(store, true);
         hash.update(serde_json::to_vec(&(&restart.changes, &lines))?);
         let fingerprint = hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { restart, lines, fingerprint })
+        Ok(Self { restart, lines, fingerprint, lack })
     }
+}
+
+fn lack(definition: &Definition) -> Option<String> {
+    let missing: Vec<_> =
+        definition.secrets().into_iter().filter(|name| std::env::var(name).is_err()).collect();
+    let hint =
+        "start `flowrun serve` with it in its environment, or restart from a shell that has it";
+    (!missing.is_empty()).then(|| format!("missing secret: {}; {hint}", listed(&missing, 20)))
 }

@@ -4,9 +4,9 @@ use askama::Template;
 
 use super::links::Link;
 use super::timeline::{Scale, Span};
-use crate::record::wording::{counted, rounded};
-use crate::record::{Attempt, Ending, Key, Node, NodeKind, Run, Status, Time};
-use crate::report::{tally, wait_of};
+use crate::record::wording::rounded;
+use crate::record::{Attempt, Key, Node, NodeKind, Run, Status, Time};
+use crate::report::{Items, tally};
 
 /// Of one row. The step's own page has them all.
 const MOST_BARS: usize = 30;
@@ -45,19 +45,6 @@ impl Node {
     /// Tells one wait from any other, also from a later one at the same step.
     pub(super) fn wait_id(&self) -> String {
         format!("{}-{}-{:x}", self.number, self.attempts, self.nonce)
-    }
-
-    /// What there is to say of it besides its status.
-    pub(super) fn facts(&self) -> Vec<String> {
-        let count = match self.kind {
-            NodeKind::Each => Some(counted(self.total as usize, "item")),
-            NodeKind::Repeat => Some(counted(self.total as usize, "round")),
-            _ if self.attempts < 2 => None,
-            kind if kind.has_body() => Some(counted(self.attempts as usize, "iteration")),
-            _ => Some(counted(self.attempts as usize, "attempt")),
-        };
-        let by_hand = matches!(self.ending, Some(Ending::Skipped)).then(|| "by an operator".into());
-        [count, wait_of(self), by_hand].into_iter().flatten().collect()
     }
 }
 
@@ -109,22 +96,25 @@ fn name(path: &str) -> &str {
 }
 
 impl Row {
-    pub fn step(run: &Run, depth: usize, key: &Key, node: &Node, attempts: &[Attempt]) -> Self {
+    pub fn step(
+        run: &Run,
+        depth: usize,
+        key: &Key,
+        node: &Node,
+        attempts: &[Attempt],
+        items: &Items,
+    ) -> Self {
         let path = key.path();
         // A failure is told where it began, and not again at each level above.
-        let error = node.error.as_ref().filter(|error| error.step.as_ref() == Some(&path));
+        let error = node.own_error(key);
         Self {
             depth: depth.min(DEEPEST),
             name: name(&path).into(),
             link: Link::step(&run.id, &path),
             status: Some(node.status),
-            facts: node.facts(),
+            facts: items.at(&path).into_iter().chain(node.facts()).collect(),
             error: error.map(|error| error.told(&path)),
-            took: node
-                .took()
-                .filter(|_| node.status != Status::Skipped)
-                .map(rounded)
-                .unwrap_or_default(),
+            took: node.took_text().unwrap_or_default(),
             bars: bars(run, node, attempts),
             is_work: node.kind.is_activity() || node.total as usize > Key::FEW,
         }
@@ -143,11 +133,6 @@ impl Row {
             bars: Vec::new(),
             is_work: false,
         }
-    }
-
-    pub fn about(mut self, item: Option<String>) -> Self {
-        self.facts.splice(0..0, item);
-        self
     }
 }
 

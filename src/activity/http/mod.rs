@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{self, HeaderMap};
-use reqwest::{Method, Response, StatusCode};
+use reqwest::{Method, Response, StatusCode, Url};
 use serde_json::Value;
 
 pub use request::Request;
@@ -59,7 +59,7 @@ impl Client {
             let response = next.send().await.map_err(broken)?;
             if redirects == MOST_REDIRECTS
                 || request.accepts(response.status())
-                || !request.follow(&response)
+                || !request.follow(response.status(), response.headers())?
             {
                 break response;
             }
@@ -98,25 +98,40 @@ impl Request {
     }
 
     /// Becomes the request that a redirect asks for (RFC 9110, section 15.4), if the reply is one.
-    fn follow(&mut self, response: &Response) -> bool {
-        let location = response.headers().get(header::LOCATION);
+    fn follow(&mut self, status: StatusCode, headers: &HeaderMap) -> Result<bool, Failure> {
+        let location = headers.get(header::LOCATION);
         let target = location
             .and_then(|location| self.url.join(&String::from_utf8_lossy(location.as_bytes())).ok());
         let Some(target) = target.filter(|target| matches!(target.scheme(), "http" | "https"))
         else {
-            return false;
+            return Ok(false);
         };
-        let becomes_get = match response.status().as_u16() {
+        let becomes_get = match status.as_u16() {
             301 | 302 => self.method == Method::POST,
             303 => self.method != Method::HEAD,
             307 | 308 => false,
-            _ => return false,
+            _ => return Ok(false),
         };
+        let is_same_origin = target.origin() == self.url.origin();
+        let refused = |why| {
+            let (what, target) = (self.described(), shown(&target));
+            let message =
+                format!("{what} answered {status}, and is not followed to {target}: {why}");
+            Err(Failure {
+                status: Some(status.as_u16()),
+                ..Failure::new(FailureKind::Http, message)
+            })
+        };
+        if self.url.scheme() == "https" && target.scheme() == "http" {
+            return refused("that is not encrypted");
+        }
+        if !is_same_origin && !becomes_get && self.body.as_ref().is_some_and(|it| !it.is_empty()) {
+            return refused("the body would go to another origin");
+        }
         if becomes_get {
             (self.method, self.body) = (Method::GET, None);
         }
         // Any header that the user wrote may be a credential, so only the harmless ones travel.
-        let is_same_origin = target.origin() == self.url.origin();
         let kept = self.headers.iter().filter(|(name, _)| match name.as_str() {
             name if name.starts_with("content-") => !becomes_get,
             name if name.starts_with("accept") => true,
@@ -125,13 +140,17 @@ impl Request {
         });
         self.headers = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
         self.url = target;
-        true
+        Ok(true)
     }
 
-    /// Without the parts of the address that often hold credentials.
     fn described(&self) -> String {
-        format!("{} {}{}", self.method, self.url.origin().ascii_serialization(), self.url.path())
+        format!("{} {}", self.method, shown(&self.url))
     }
+}
+
+/// Without the parts of an address that often hold credentials.
+fn shown(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
 fn outputs(response: &Response, body: &[u8]) -> Values {
@@ -168,4 +187,26 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 
 fn causes(error: reqwest::Error) -> String {
     format!("{:#}", anyhow::Error::new(error.without_url()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_redirect_may_lead_to_https_but_not_away_from_it() {
+        for (from, to, is_followed) in [("http", "https", true), ("https", "http", false)] {
+            let mut request = Request {
+                method: Method::GET,
+                url: format!("{from}://example.invalid").parse().unwrap(),
+                headers: HeaderMap::new(),
+                body: None,
+                ok_status: None,
+            };
+            let location = format!("{to}://example.invalid").parse().unwrap();
+            let headers = HeaderMap::from_iter([(header::LOCATION, location)]);
+            assert_eq!(request.follow(StatusCode::FOUND, &headers).is_ok(), is_followed);
+            assert_eq!(request.url.scheme(), "https");
+        }
+    }
 }

@@ -25,17 +25,25 @@ pub struct Request {
 impl Request {
     pub fn new(http: &Http, scope: &dyn Scope, idempotency_key: &str) -> Result<Self, Failure> {
         let mut url = address(&http.url, scope)?;
+        let mut query = url.query().unwrap_or_default().to_owned();
         for (name, value) in Dynamic::values(&http.query, scope)? {
             let values = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
             for value in values.iter().filter(|value| !Value::is_null(value)) {
-                url.query_pairs_mut().append_pair(&name, &text_of(value));
+                // Escaped as a value in `url` is, which is a form that masking knows.
+                let value = text_of(value);
+                let [name, value] =
+                    [&*name, &*value].map(|text| utf8_percent_encode(text, URL_PIECE));
+                query += &format!("{}{name}={value}", if query.is_empty() { "" } else { "&" });
             }
+        }
+        if !query.is_empty() {
+            url.set_query(Some(&query));
         }
         let mut headers = HeaderMap::new();
         let mut set = |name: &str, value: &str| {
             let wrong = |what| Failure::expression(format!("the header `{name}` has {what}"));
             let name = HeaderName::try_from(name).map_err(|_| wrong("an invalid name"))?;
-            let value = HeaderValue::try_from(value)
+            let value = HeaderValue::from_bytes(value.as_bytes())
                 .map_err(|_| wrong("a line break or control character in its value"))?;
             headers.insert(name, value);
             Ok::<_, Failure>(())
@@ -73,7 +81,8 @@ impl Request {
 }
 
 fn address(template: &Template, scope: &dyn Scope) -> Result<Url, Failure> {
-    let mut text = String::new();
+    // Where each value of the path starts, and its source.
+    let (mut text, mut in_path) = (String::new(), Vec::new());
     for piece in &template.0 {
         let expression = match piece {
             Piece::Text(literal) => {
@@ -88,15 +97,24 @@ fn address(template: &Template, scope: &dyn Scope) -> Result<Url, Failure> {
             () if template.sole().is_some() => CONTROLS,
             () if text.is_empty() => BASE,
             () if !after_scheme.contains(['/', '?', '#']) => HOST,
-            () if !text.contains('?') && matches!(&*value, "." | "..") => {
-                return Err(Failure::expression(format!(
-                    "`{}` is `{value}`, which would change the address's path",
-                    expression.source()
-                )));
+            () => {
+                if !text.contains(['?', '#']) {
+                    in_path.push((text.len(), expression.source()));
+                }
+                URL_PIECE
             }
-            () => URL_PIECE,
         };
         text.extend(utf8_percent_encode(&value, escaped));
+    }
+    // `/users/` and `/users/..` are not a user.
+    for (at, source) in in_path {
+        let start = text[..at].rfind('/').map_or(0, |slash| slash + 1);
+        let segment = text[start..].trim_end().split(['/', '?', '#']).next().unwrap_or_default();
+        if matches!(segment, "" | "." | "..") {
+            let what = if segment.is_empty() { "empty".into() } else { format!("`{segment}`") };
+            let message = format!("`{source}` is {what}, which would change the address's path");
+            return Err(Failure::expression(message));
+        }
     }
     let wrong = |why: &dyn std::fmt::Display| {
         Failure::expression(format!("`{text}` is not a web address: {why}"))

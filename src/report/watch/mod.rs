@@ -34,6 +34,8 @@ pub struct Look {
 }
 
 const NAP: Duration = Duration::from_millis(5);
+const HIDE_CURSOR: &[u8] = b"\x1b[?25l";
+const SHOW_CURSOR: &[u8] = b"\x1b[?25h";
 
 pub fn watch(look: Look) -> Events {
     Events::to(move |inbox| Watcher::new(look).run(&inbox))
@@ -51,6 +53,8 @@ struct Watcher {
     programs: HashSet<(Arc<str>, Key)>,
     /// The step that has the terminal.
     borrower: Option<Speaker>,
+    /// Where a step has hidden the cursor. It may be killed before it shows it again.
+    cursor_hidden_on: Option<Stream>,
     lines: Lines,
     live: Option<Live>,
     outlet: Outlet,
@@ -72,8 +76,9 @@ impl Watcher {
             mid_line: HashMap::new(),
             programs: HashSet::new(),
             borrower: None,
+            cursor_hidden_on: None,
             lines: Lines::new(look, live.is_some()),
-            outlet: Outlet::default(),
+            outlet: Outlet::new(look.reserves_stdout),
             look,
             live,
         }
@@ -159,6 +164,9 @@ impl Watcher {
             Happening::Text(stream, text) => self.say(stream, text),
             Happening::Drain(drained) => {
                 self.live.iter_mut().for_each(Live::step_aside);
+                if let Some(stream) = self.cursor_hidden_on.take() {
+                    self.outlet.write(stream, SHOW_CURSOR.into());
+                }
                 self.flush();
                 let _ = drained.send(());
             }
@@ -186,6 +194,9 @@ impl Watcher {
             let mut line = self.mid_line.remove(&state).unwrap_or_default();
             bytes = line.prefixed(&prefix, &bytes, self.terminals[stream as usize]);
             self.mid_line.extend(line.is_open().then_some((state, line)));
+        }
+        if self.terminals[stream as usize] && memchr::memmem::find(&bytes, HIDE_CURSOR).is_some() {
+            self.cursor_hidden_on = Some(stream);
         }
         let lane = self.lane(stream);
         self.lanes[lane].push(speaker, from, stream, bytes);

@@ -11,11 +11,12 @@ use crate::record::Stream;
 
 const FULL: usize = 32 * 1024;
 
-#[derive(Default)]
 pub struct Outlet {
     pieces: Vec<(Stream, Vec<u8>)>,
     size: usize,
     is_closed: [bool; 2],
+    /// The command that prints again what stdout could not take.
+    again: &'static str,
 }
 
 pub fn is_one_file() -> bool {
@@ -28,6 +29,11 @@ pub fn is_stdout_a_pipe() -> bool {
 }
 
 impl Outlet {
+    pub fn new(stdout_is_json: bool) -> Self {
+        let again = if stdout_is_json { "flowrun status RUN --json" } else { "flowrun logs" };
+        Self { pieces: Vec::new(), size: 0, is_closed: [false; 2], again }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.pieces.is_empty()
     }
@@ -59,8 +65,9 @@ impl Outlet {
                 written.err().filter(|error| *error != Errno::EPIPE && stream == Stream::Stdout)
             {
                 let warning = format!(
-                    "warning: cannot write to stdout: {}; `flowrun logs` has all of it\n",
-                    error.desc()
+                    "warning: cannot write to stdout: {}; `{}` has all of it\n",
+                    error.desc(),
+                    self.again
                 );
                 let _ = write_all(stderr(), warning.as_bytes());
             }

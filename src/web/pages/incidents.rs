@@ -8,7 +8,8 @@ use axum::response::Response;
 
 use super::step::beyond;
 use crate::record::wording::counted;
-use crate::record::{Incident, Run};
+use crate::record::{Incident, Nodes, Run};
+use crate::report::Items;
 use crate::store::{Store, Troubled};
 use crate::web::links::Link;
 use crate::web::log::glimpse;
@@ -28,8 +29,8 @@ struct Page {
 
 struct Card {
     run: Run,
-    /// Each with its last output.
-    incidents: Vec<(Incident, String)>,
+    /// Each with the items of loops that it is for, and its last output.
+    incidents: Vec<(Incident, String, String)>,
     more: usize,
 }
 
@@ -49,11 +50,17 @@ fn card(store: &Store, Troubled { run, incidents, total }: Troubled) -> Result<C
         }
         if rows.contains(&None) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
-    let outputs = rows.into_iter().map(|row| row.map(|row| glimpse(store, run.number, row)));
-    let outputs: Vec<_> =
-        outputs.map(|it| it.unwrap_or(Ok(String::new()))).collect::<Result<_>>()?;
-    let more = total.saturating_sub(incidents.len());
-    Ok(Card { run, more, incidents: incidents.into_iter().zip(outputs).collect() })
+    let loops: Vec<_> = incidents.iter().flat_map(|it| Items::loops_around(&it.path)).collect();
+    let is_loop = |key: &str, _| loops.iter().any(|owner| beyond(key, owner) == Some(""));
+    let nodes =
+        if loops.is_empty() { Nodes::default() } else { store.nodes_where(run.number, is_loop)? };
+    let (items, more) = (Items::new(store, &run, &nodes.0), total.saturating_sub(incidents.len()));
+    let incidents = incidents.into_iter().zip(rows).map(|(incident, row)| {
+        let output = row.map(|row| glimpse(store, run.number, row)).transpose()?;
+        let about = items.around(&incident.path);
+        Ok((incident, about, output.unwrap_or_default()))
+    });
+    Ok(Card { incidents: incidents.collect::<Result<_>>()?, run, more })
 }
 
 pub fn incidents(visit: &Visit) -> Result<Response> {

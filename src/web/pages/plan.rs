@@ -61,7 +61,7 @@ fn plan_of(visit: &Visit, run: Run, options: &[(&str, &str)]) -> Plan {
         unlisted: 0,
     };
     let store = &visit.store;
-    let Proposal { restart, lines, fingerprint } =
+    let Proposal { restart, lines, fingerprint, lack } =
         match Proposal::new(store, run, &visit.fields, Values::new()) {
             Ok(proposal) => proposal,
             Err(error) => {
@@ -73,6 +73,9 @@ fn plan_of(visit: &Visit, run: Run, options: &[(&str, &str)]) -> Plan {
             }
         };
     plan.notes = [&restart.changes[..], &restart.remarks].concat();
+    if let Some(lack) = lack {
+        return Plan { refusals: vec![lack], ..plan };
+    }
     if !restart.refusals().is_empty() {
         plan.refusals = Advice::for_restart(store, &restart, &[], &visit.commands).reasons;
         plan.ways =

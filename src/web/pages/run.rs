@@ -6,8 +6,8 @@ use axum::response::Response;
 
 use super::{Listed, Pager};
 use crate::record::wording::excerpt;
-use crate::record::{Attempt, Key, Node, Note, Run, RunStatus, Status};
-use crate::report::{Entry, Tree};
+use crate::record::{Note, Run, RunStatus, Status};
+use crate::report::{Entry, Items, Tree};
 use crate::store::Store;
 use crate::web::links::Link;
 use crate::web::log::glimpse;
@@ -15,6 +15,8 @@ use crate::web::reply::{Pace, Visit};
 use crate::web::rows::{Row, Table};
 
 const ROWS: usize = 300;
+/// The others get their cards as these are answered.
+const MOST_WAITS: usize = 50;
 const MOST_VOICES: usize = 4;
 const MOST_NOTES: usize = 100;
 
@@ -31,10 +33,12 @@ struct Page<'a> {
     notes: &'a [Note],
 }
 
-/// The first of the steps that wait for one signal.
+/// A step that waits for a signal.
 struct Wait {
     name: String,
     path: String,
+    /// Which items of loops it is for.
+    about: String,
     id: String,
     is_sent: bool,
 }
@@ -53,23 +57,17 @@ impl Run {
     }
 }
 
-fn steps(tree: &Tree) -> impl Iterator<Item = (&Key, &Node, &[Attempt])> {
-    tree.rows.iter().filter_map(|row| match &row.entry {
-        Entry::Step { key, node, attempts } => Some((key, &**node, &attempts[..])),
-        Entry::Folded { .. } => None,
-    })
-}
-
-fn waits(store: &Store, run: &Run, tree: &Tree) -> Result<Vec<Wait>> {
-    let mut waits = Vec::<Wait>::new();
-    for (key, node, _) in steps(tree).filter(|_| !run.status.is_for_good()) {
+fn waits(store: &Store, run: &Run, tree: &Tree, items: &Items) -> Result<Vec<Wait>> {
+    let mut waits = Vec::new();
+    for (key, node, _) in tree.steps().filter(|_| !run.status.is_for_good()) {
         if let (Some(name), Status::Waiting | Status::Running) = (&node.signal, node.status)
-            && waits.iter().all(|wait| wait.name != **name)
+            && waits.len() < MOST_WAITS
         {
             let is_sent = store.next_signal(run.number, name, key)?.is_some();
             waits.push(Wait {
                 name: name.to_string(),
                 path: key.path(),
+                about: items.around(&key.path()),
                 id: node.wait_id(),
                 is_sent,
             });
@@ -80,7 +78,7 @@ fn waits(store: &Store, run: &Run, tree: &Tree) -> Result<Vec<Wait>> {
 
 fn voices(store: &Store, run: &Run, tree: &Tree) -> Result<Vec<(String, String)>> {
     let mut voices = Vec::new();
-    for (key, node, attempts) in steps(tree) {
+    for (key, node, attempts) in tree.steps() {
         let is_of_note =
             matches!(node.status, Status::Running | Status::Failed | Status::Interrupted);
         if let Some(attempt) = attempts.last()
@@ -98,9 +96,12 @@ fn voices(store: &Store, run: &Run, tree: &Tree) -> Result<Vec<(String, String)>
 pub fn run(visit: &Visit) -> Result<Response> {
     let (store, run) = (&visit.store, &visit.run()?);
     let tree = Tree::load(store, run, true)?;
+    let items = tree.items(store, run);
     let mut pager = Pager::new(&visit.fields, "page", ROWS, Link::run(&run.id, ""))?;
     let rows = tree.rows.iter().filter(|_| pager.admits()).map(|row| match &row.entry {
-        Entry::Step { key, node, attempts } => Row::step(run, row.depth, key, node, attempts),
+        Entry::Step { key, node, attempts } => {
+            Row::step(run, row.depth, key, node, attempts, &items)
+        }
         Entry::Folded { key, counts } => Row::folded(run, row.depth, key, counts),
     });
     let table = Table::of(rows.collect());
@@ -111,7 +112,7 @@ pub fn run(visit: &Visit) -> Result<Response> {
     );
     let notes = store.notes(run.number)?;
     let page = Page {
-        waits: waits(store, run, &tree)?,
+        waits: waits(store, run, &tree, &items)?,
         voices: voices(store, run, &tree)?,
         notes: &notes[notes.len().saturating_sub(MOST_NOTES)..],
         run,

@@ -9,11 +9,9 @@ use indicatif::HumanBytes;
 
 use super::{Listed, Pager};
 use crate::engine::Restart;
-use crate::expr::text_of;
-use crate::record::secret::masked;
-use crate::record::wording::{excerpt, rounded};
+use crate::record::wording::rounded;
 use crate::record::{Attempt, Key, Node, NodeKind, Nodes, Run, Status};
-use crate::report::{nodes_of, seen};
+use crate::report::{Items, nodes_of, seen};
 use crate::web::links::Link;
 use crate::web::log::{self, Anchor, Window};
 use crate::web::reply::{Pace, Visit, missing};
@@ -27,6 +25,8 @@ const ATTEMPTS: usize = 20;
 struct Page<'a> {
     run: &'a Run,
     path: &'a str,
+    /// Which items of loops it is for.
+    about: String,
     link: Link,
     /// Nothing for a step that only an earlier iteration came to.
     node: Option<&'a Node>,
@@ -131,10 +131,12 @@ pub fn step(visit: &Visit) -> Result<Response> {
     let (link, state) = (Link::step(&run.id, path), fields.parse("state")?);
     let pager = Pager::new(fields, "page", ROWS, link.with_any("state", state))?;
     let mut inside = Inside { state, counts: Vec::new(), pager };
+    let loops: Vec<_> = Items::loops_around(path).collect();
     let (nodes, mut attempts) = store.snapshot(|| {
         let nodes = nodes_of(store, run, |key, status| match beyond(key, path) {
             Some("" | "/.") => true,
-            rest => rest.is_some_and(is_child) && inside.admits(status),
+            Some(rest) => is_child(rest) && inside.admits(status),
+            None => loops.iter().any(|owner| beyond(key, owner) == Some("")),
         })?;
         let attempts = store.attempts(run.number, 0, |key, _| {
             beyond(key, path)
@@ -146,7 +148,7 @@ pub fn step(visit: &Visit) -> Result<Response> {
     let (own_attempts, inner): (Vec<_>, _) =
         attempts.into_iter().partition(|it| beyond(it.key.as_str(), path) == Some(""));
     let (own, mut children): (Vec<_>, _) = (nodes.0.iter())
-        .filter(|(key, _)| !key.is_instance())
+        .filter(|(key, _)| !key.is_instance() && beyond(key.as_str(), path).is_some())
         .partition(|(key, _)| beyond(key.as_str(), path) == Some(""));
     if own.is_empty() && own_attempts.is_empty() {
         return Err(missing(format!("run {} has not come to a step `{path}`", run.id)));
@@ -154,13 +156,10 @@ pub fn step(visit: &Visit) -> Result<Response> {
     let (key, node) = own.first().copied().unzip();
     let mut history: HashMap<Key, Vec<_>> = HashMap::new();
     inner.into_iter().for_each(|it| history.entry(it.key.clone()).or_default().push(it));
-    let list = node.filter(|node| node.kind == NodeKind::Each);
-    let list = list.map(|node| store.payload(run.number, node)).transpose()?.unwrap_or_default();
+    let items = Items::new(store, run, &nodes.0);
     children.sort_by_key(|(key, node)| (key.index().unwrap_or(usize::MAX), node.number));
     let rows = children.into_iter().map(|(key, node)| {
-        let item = key.index().and_then(|index| list.items.get(index));
-        Row::step(run, 0, key, node, history.get(key).map_or(&[], Vec::as_slice))
-            .about(item.map(|item| excerpt(&text_of(&masked(item.clone())), 80)))
+        Row::step(run, 0, key, node, history.get(key).map_or(&[], Vec::as_slice), &items)
     });
     let latest_first: Vec<_> = own_attempts.iter().rev().collect();
     let has_log = node.is_none_or(|node| node.kind.is_activity());
@@ -170,6 +169,7 @@ pub fn step(visit: &Visit) -> Result<Response> {
         table: Table::of(rows.collect()),
         log: if has_log { log(visit, run, &latest_first)? } else { None },
         attempts: latest_first.into_iter().filter(|_| attempt_pager.admits()).collect(),
+        about: items.around(path),
         attempt_pager,
         run,
         path,

@@ -1,5 +1,6 @@
 //! The token, the origin and the host name.
 
+use super::http::encoded;
 use super::{APPROVAL, Console, FAILING, failed};
 use crate::support::Project;
 
@@ -112,6 +113,21 @@ fn the_link_becomes_a_cookie_that_scripts_and_other_sites_cannot_use() {
     assert!(proxied.header("set-cookie").ends_with("; Secure"));
     let among_others = format!("a=é; {}; b=2", console.cookie);
     console.send("GET", "/", &[("Cookie", &among_others)], "").is(200);
+}
+
+#[test]
+fn logging_in_leads_to_the_page_that_was_asked_for_if_it_is_the_consoles_own() {
+    let project = Project::empty();
+    let console = Console::start(&project);
+    let page = "/runs/r/step?path=a%2Fb";
+    for target in [page, &format!("/?token=wrong&next={}", encoded(page))] {
+        let form = console.send("GET", target, &[("Accept", "text/html")], "").is(401);
+        assert!(form.body.contains(&format!(r#"name="next" value="{page}""#)), "{target}");
+    }
+    for (next, lands) in [(page, page), ("//example.invalid", "/"), ("/runs\n", "/")] {
+        let link = format!("/?token={}&next={}", console.token(), encoded(next));
+        assert_eq!(console.send("GET", &link, &[], "").is(303).header("location"), lands);
+    }
 }
 
 #[test]

@@ -121,7 +121,11 @@ fn a_retry_is_refused_if_the_console_lacks_a_secret() {
     let project = Project::new("{secrets: [CARD_KEY], steps: [{id: a, run: 'false'}]}");
     project.shell("CARD_KEY=abcdefgh flowrun run p.yaml --id r").exits(1);
     let console = Console::start(&project);
-    console.submit(&console.page("/retry?run=r"), "").is(400).shows("missing secret: CARD_KEY");
+    let reason = "missing secret: CARD_KEY; start `flowrun serve` with it";
+    console.page("/retry?run=r").shows(reason).lacks("Retry now");
+    let plan = console.page("/api/runs/r/plan").shows(reason).json();
+    let form = format!("run=r&plan={}", plan["fingerprint"].as_str().unwrap());
+    console.post("/retry", &form).is(409).shows(reason);
     assert_eq!(project.state()["status"], "failed");
 }
 

@@ -127,8 +127,14 @@ impl Reply {
     /// The action and hidden fields of the first form that makes a change.
     #[track_caller]
     pub fn form(&self) -> (String, String) {
-        let form =
-            self.body.split_once("method=\"post\"").and_then(|it| it.1.split_once("</form>"));
+        self.form_with("")
+    }
+
+    /// The same, of the first that holds this text.
+    #[track_caller]
+    pub fn form_with(&self, text: &str) -> (String, String) {
+        let forms = self.body.split("method=\"post\"").skip(1);
+        let form = forms.filter_map(|it| it.split_once("</form>")).find(|it| it.0.contains(text));
         let (form, _) = form.unwrap_or_else(|| panic!("no form in: {}", self.text()));
         let field =
             |tag| format!("{}={}", attribute(tag, "name"), encoded(&attribute(tag, "value")));

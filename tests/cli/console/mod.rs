@@ -4,6 +4,7 @@ mod access;
 mod actions;
 mod browser;
 mod http;
+mod items;
 mod logs;
 mod pages;
 mod serving;

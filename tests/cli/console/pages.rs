@@ -72,7 +72,7 @@ fn a_run_shows_its_children_iterations_items_and_handlers() {
     project.write("child.yaml", child);
     project.run(&[]).exits(1);
     let console = Console::start(&project);
-    let run = console.page("/runs/r").shows("deploy 2 items").shows("deploy[1] 2 iterations");
+    let run = console.page("/runs/r").shows("deploy 2 items").shows("deploy[1] us, 2 iterations");
     let run = run.shows("@finally/report").shows(r#"regions ["eu","us"]"#);
     console.page(&run.link("deploy")).shows("deploy[0] eu").shows("deploy[1] us");
     console.page(&run.link("@finally/report")).shows("Outputs sent yes");

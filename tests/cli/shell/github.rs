@@ -24,6 +24,18 @@ fn a_failure_is_one_annotation_with_the_step_the_cause_and_its_last_words() {
 }
 
 #[test]
+fn each_failed_step_is_annotated_on_a_line_of_its_own() {
+    let step = "run: 'printf out; printf err >&2; false'";
+    let project = on_github(&format!("steps: [{{id: a, for_each: [1, 2], {step}}}]"));
+    for (id, redirection) in [("apart", ""), ("together", ">&2")] {
+        let run =
+            project.shell(&format!("flowrun run p.yaml -kq --id {id} {redirection}")).exits(1);
+        let titles: Vec<_> = annotations(&run).iter().map(|line| &line[..25]).collect();
+        assert_eq!(titles, ["::error title=a[0] failed", "::error title=a[1] failed"]);
+    }
+}
+
+#[test]
 fn an_annotation_holds_no_colour_codes() {
     let project = on_github(r#"steps: [{id: a, run: 'printf "\033[31mred\033[0m\n" >&2; false'}]"#);
     let run = project.run(&[]).exits(1);

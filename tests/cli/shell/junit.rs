@@ -90,3 +90,12 @@ fn a_refused_run_leaves_no_file_that_is_not_xml() {
     project.run(&REPORT).exits(5);
     assert_has(&project.read(REPORT[1]), &["<testsuites"]);
 }
+
+#[test]
+fn the_characters_that_xml_forbids_are_left_out() {
+    let project =
+        Project::new(r#"steps: [{id: a, run: 'printf "x\357\277\276\357\277\277y" >&2; false'}]"#);
+    project.run(&REPORT).exits(1);
+    let report = project.read(REPORT[1]);
+    assert!(report.contains("x\u{fffd}\u{fffd}y") && !report.contains(['\u{fffe}', '\u{ffff}']));
+}

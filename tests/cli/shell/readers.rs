@@ -45,6 +45,12 @@ fn a_full_stdout_is_warned_of_once() {
 }
 
 #[test]
+fn a_document_that_cannot_be_written_is_told_where_to_be_had() {
+    let project = Project::new("steps: [{id: a, run: 'true'}]");
+    project.shell("flowrun run p.yaml --json > /dev/full").ok().says("flowrun status RUN --json");
+}
+
+#[test]
 fn a_slow_reader_holds_the_step_up_and_gets_every_byte() {
     let project = Project::new(FLOOD);
     let mut child = unread(&project);

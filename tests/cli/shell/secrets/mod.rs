@@ -2,6 +2,7 @@
 
 mod declared;
 mod fetched;
+mod forms;
 mod restored;
 
 use std::fs;

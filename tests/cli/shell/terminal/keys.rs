@@ -48,6 +48,8 @@ fn a_step_hears_ctrl_c_once_and_a_second_one_kills_it() {
     project.until_logged("up");
     pty.press(CTRL_C);
     project.until_logged("heard");
+    // A repeat within a few milliseconds is taken for the same signal.
+    std::thread::sleep(std::time::Duration::from_millis(20));
     pty.press(CTRL_C);
     pty.exits(130);
     assert_eq!(project.log(), "up heard");
@@ -60,6 +62,8 @@ fn ctrl_z_suspends_the_steps_too_and_fg_or_bg_resumes_them() {
         let mut pty = Pty::run(&project);
         project.until_logged("up");
         pty.until("the live view", |screen| !live_rows(screen).is_empty());
+        // In the middle of a frame, the echo of the key would wrap.
+        until("the frame's end", || pty.raw().ends_with('\r'));
         pty.press(CTRL_Z);
         let screen = pty.exits(STOPPED);
         assert!(live_rows(&screen).is_empty(), "{screen}");

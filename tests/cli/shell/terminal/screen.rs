@@ -19,7 +19,7 @@ pub fn render(output: &str, width: usize) -> String {
                     Some('A') => row = row.saturating_sub(count),
                     Some('B') => row += count,
                     Some('K') if count == 2 => rows[row].clear(),
-                    Some('m') | None => {}
+                    Some('m' | 'h' | 'l') | None => {}
                     Some(other) => panic!("unknown sequence {argument}{other} in {output:?}"),
                 }
             }

@@ -131,3 +131,11 @@ fn quiet_shows_only_the_steps_own_output() {
     assert!(pty.exits(0).ends_with("--quiet\nout\n[exit 0]\n"));
     assert_lacks(&pty.raw(), "\x1b");
 }
+
+#[test]
+fn a_cursor_that_a_step_has_hidden_is_shown_again() {
+    let project = Project::new(r#"steps: [{id: a, run: 'printf "\033[?25l"'}]"#);
+    let mut pty = Pty::run(&project);
+    pty.exits(0);
+    assert_has(pty.raw().rsplit_once("\x1b[?25l").unwrap().1, &["\x1b[?25h"]);
+}
