@@ -160,10 +160,15 @@ impl Finder<'_> {
                 }
             }
             Expr::Comprehension(macro_call) => {
+                // Putting a long list in order would only copy it.
+                let range = self.as_read(&macro_call.iter_range);
+                let is_list = range.is_some_and(|read| read.field(1) == Some("results"));
                 self.visit(&mut macro_call.iter_range)?;
-                let args = vec![std::mem::take(&mut macro_call.iter_range)];
-                let in_order = CallExpr { func_name: IN_ORDER.into(), target: None, args };
-                macro_call.iter_range.expr = Expr::Call(in_order);
+                if !is_list {
+                    let args = vec![std::mem::take(&mut macro_call.iter_range)];
+                    let in_order = CallExpr { func_name: IN_ORDER.into(), target: None, args };
+                    macro_call.iter_range.expr = Expr::Call(in_order);
+                }
                 self.visit(&mut macro_call.accu_init)?;
                 let outer = self.local.len();
                 self.local.push(macro_call.iter_var.clone());

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use cel::common::types::CelList;
 use cel::common::value::Val;
 use cel::objects::Key;
 use serde_json::Value;
@@ -17,13 +18,17 @@ impl From<&Value> for Bound {
     }
 }
 
-/// Converts an element at a time, so that a long list is never held in a third form.
+impl Bound {
+    /// A list whose elements are converted as they come, so that a long one is held only once.
+    pub fn list<E>(items: impl Iterator<Item = Result<Value, E>>) -> Result<Self, E> {
+        let items = items.map(|item| item.map(|item| boxed(&item)));
+        Ok(Self(Rc::new(CelList::from(items.collect::<Result<Vec<_>, _>>()?))))
+    }
+}
+
 fn boxed(value: &Value) -> Box<dyn Val> {
     match value {
-        Value::Array(items) => {
-            let items: Vec<_> = items.iter().map(boxed).collect();
-            Box::new(cel::common::types::CelList::from(items))
-        }
+        Value::Array(items) => Box::new(CelList::from(items.iter().map(boxed).collect::<Vec<_>>())),
         _ => to_cel(value).try_into().expect("JSON values are CEL values"),
     }
 }

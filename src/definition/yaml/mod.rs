@@ -1,5 +1,6 @@
 //! YAML as a tree that keeps each scalar's text and place.
 
+mod anchors;
 mod hints;
 mod passes;
 
@@ -47,6 +48,7 @@ impl Yaml {
                     return None;
                 }
                 tree.settle(source, mistakes);
+                mistakes.extend(anchors::redefined(source));
                 Some(tree)
             }
             Err(error) => {

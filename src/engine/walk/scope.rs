@@ -26,14 +26,22 @@ impl Recent {
         version: u64,
         make: impl FnOnce() -> Result<Value, String>,
     ) -> Result<Bound, String> {
+        self.get_sized(read, version, || make().map(|value| (Bound::from(&value), size_of(&value))))
+    }
+
+    fn get_sized(
+        &self,
+        read: &Read,
+        version: u64,
+        make: impl FnOnce() -> Result<(Bound, usize), String>,
+    ) -> Result<Bound, String> {
         if let Some((.., bound)) =
             self.0.borrow().iter().find(|known| known.1 == version && known.0 == *read)
         {
             return Ok(bound.clone());
         }
-        let value = make()?;
-        let bound = Bound::from(&value);
-        if size_of(&value) > Self::LARGE {
+        let (bound, size) = make()?;
+        if size > Self::LARGE {
             let mut recent = self.0.borrow_mut();
             recent.truncate(Self::MOST - 1);
             recent.push_front((read.clone(), version, bound.clone()));
@@ -54,6 +62,10 @@ impl Scope for Context<'_> {
             Name::Steps => {
                 let key = self.step_read_by(read).ok_or("there is no such step")?;
                 let node = self.journal().node(&key);
+                if node.status == Status::Succeeded && read.field(1) == Some("results") {
+                    let results = || Ok((Bound::list(self.results(&key, node.total))?, usize::MAX));
+                    return recent.get_sized(read, node.nonce, results);
+                }
                 if node.status.is_finished() {
                     return recent.get(read, node.nonce, || self.result(&key, read.field(1)));
                 }
@@ -176,7 +188,7 @@ impl Context<'_> {
             _ if matches!(status, Status::Skipped | Status::Pending) => {
                 Err(format!("`{path}` is {status}, and has no `{field}`; test its `status`"))
             }
-            "results" if node.kind.is_loop() => self.results(key, node.total as usize),
+            "results" if node.kind.is_loop() => self.results(key, node.total).collect(),
             "stdout" if matches!(node.kind, NodeKind::Program | NodeKind::Repeat) => {
                 match &*payload()? {
                     payload
@@ -198,9 +210,9 @@ impl Context<'_> {
         }
     }
 
-    fn results(&self, key: &Key, total: usize) -> Result<Value, String> {
+    fn results(&self, key: &Key, total: u32) -> impl Iterator<Item = Result<Value, String>> {
         let list = self.journal().payload(key);
-        let result = |index| {
+        let result = move |index| {
             let mut result = self.result(&key.item(index), None)?;
             result["index"] = index.into();
             if let Some(item) = list.items.get(index) {
@@ -208,6 +220,6 @@ impl Context<'_> {
             }
             Ok(result)
         };
-        (0..total).map(result).collect()
+        (0..total as usize).map(result)
     }
 }

@@ -1,8 +1,7 @@
 //! Mistakes are found before anything runs, and shown where they stand.
 
 use super::refused;
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 /// A sound first step, then a second whose keys start on line 5, at column 5.
 fn second_step(keys: &str) -> Project {

@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{one_step, outputs};
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 /// Evaluates the template in the step `value`, after some steps that it can read.
 fn evaluating(template: &str) -> Project {

@@ -8,8 +8,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::outputs;
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 /// A process that outputs the matches, among these files and a link `d/up` that leads in a circle.
 fn globbing(pattern: &str) -> Project {

@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{one_step, refused};
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 /// A step `a` that follows a step `first`, with keys that start on line 5.
 fn step_with(keys: &str) -> Project {

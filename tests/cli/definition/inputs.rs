@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{outputs, refused};
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 fn taking(input: &str) -> Project {
     Project::new(&format!(

@@ -3,8 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::refused;
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 #[test]
 fn a_process_is_named_by_its_name_or_else_its_files_stem() {

@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{one_step, outputs, refused};
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 const MIB: usize = 1 << 20;
 

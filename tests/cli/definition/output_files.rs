@@ -6,8 +6,7 @@ use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::{awkward_text, one_step};
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 fn writing(file: &str) -> Project {
     let project = one_step(json!({"run": r#"cat file >> "$FLOWRUN_OUTPUT""#}));
@@ -90,7 +89,7 @@ fn a_step_may_move_a_file_into_place() {
 
 #[test]
 fn a_late_write_from_the_background_does_not_reach_the_next_step() {
-    let project = crate::running::gated(
+    let project = crate::support::gated(
         r#"
         steps:
           - id: early

@@ -7,8 +7,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::{awkward_text, one_step, refused};
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 const AWKWARD: &str = "a  'b' \"c\" \\ * $HOME $(touch ran) `touch ran`; touch ran #\nEND\n)}";
 

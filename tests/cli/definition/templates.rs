@@ -4,8 +4,7 @@ use fastrand::Rng;
 use serde_json::{Map, json};
 
 use super::{awkward_text, outputs};
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 /// A template, and the text that it must give when the input `v` is `value`.
 fn template(rng: &mut Rng, value: &str) -> (String, String) {

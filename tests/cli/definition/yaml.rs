@@ -5,8 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{outputs, refused};
-use crate::running::each;
-use crate::support::Project;
+use crate::support::{Project, each};
 
 const PLAIN: &str = "steps:\n  - id: a\n    run: |\n      echo one\n      echo two\n";
 
@@ -177,4 +176,13 @@ fn a_file_that_is_no_process_is_refused_by_name() {
         fs::write(project.path("p.yaml"), bytes).unwrap();
         refused(&project).says("p.yaml");
     });
+}
+
+#[test]
+fn an_anchor_that_is_defined_twice_is_refused_and_its_like_in_a_script_is_not() {
+    let steps = "steps: [{id: a, run: [echo, *a]}]";
+    let twice = Project::new(&format!("x-1: &a one\nx-2: &a two\nx-3: &b three\n{steps}"));
+    twice.run(&[]).exits(2).says("p.yaml:2:6").says("`&a` is defined twice");
+    let text = Project::new(&format!("x-1: &a one\nx-2: |\n  sleep 1 &a\nx-3: 'b &a c'\n{steps}"));
+    text.run(&[]).ok().prints("one");
 }

@@ -16,5 +16,3 @@ mod state;
 mod state_folder;
 mod strays;
 mod timeouts;
-
-pub use crate::support::{each, gated};
