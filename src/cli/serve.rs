@@ -64,7 +64,10 @@ impl Args {
             print(&format!("{link}\n"))?;
             session.say(&format!("console listening on {address}"));
             if !address.ip().is_loopback() {
-                session.say("this is plain HTTP: beyond a network that you trust, put TLS or a tunnel in front");
+                session.say(
+                    "this is plain HTTP: beyond a network that you trust, put TLS or a \
+                    tunnel in front",
+                );
             }
             work(&session, global, false).await
         })

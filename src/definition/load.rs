@@ -125,7 +125,8 @@ impl<'a> Loader<'a> {
         })
     }
 
-    /// Loads what `caller` calls from `depth` levels down. A child's own mistakes are not the call's.
+    /// Loads what `caller` calls from `depth` levels down. A child's own mistakes are not the
+    /// call's.
     pub fn call(
         &mut self,
         caller: &str,

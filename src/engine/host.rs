@@ -19,7 +19,7 @@ use crate::store::{self, Change, Store};
 /// How often the store is asked whether another process has written to it.
 const POLL: Duration = Duration::from_millis(50);
 /// A wrapper such as `timeout` passes Ctrl-C on, so that it comes twice within this time.
-const ECHO: Duration = Duration::from_millis(5);
+const ECHO: Duration = Duration::from_millis(2);
 /// Descriptors that a running program takes, and that flowrun needs besides.
 const PER_PROGRAM: u64 = 6;
 const RESERVED: u64 = 48;

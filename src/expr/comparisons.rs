@@ -1,4 +1,5 @@
-//! Finds where a read is compared with a literal, so that a test that can never hold is caught early.
+//! Finds where a read is compared with a literal, so that a test that can never hold is caught
+//! early.
 
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};

@@ -13,7 +13,8 @@ use crate::record::{Failure, FailureKind, limits};
 
 /// Where expressions get their values.
 pub trait Scope {
-    /// The error says why there is no such value. It counts only if the value turns out to be needed.
+    /// The error says why there is no such value. It counts only if the value turns out to be
+    /// needed.
     fn read(&self, read: &Read) -> Result<Bound, String>;
 
     /// What may explain why a value lacks a key.

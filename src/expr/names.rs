@@ -242,6 +242,12 @@ fn check_function(call: &CallExpr) -> Result<(), Mistake> {
         let help = format!("write `a.{name}(b)` for `{name}(a, b)`");
         return Err(Mistake::new(format!("`{name}` is called on a value"), help));
     }
+    if OWN.contains(&name) && (call.args.len() != 1 || call.target.is_some()) {
+        return Err(Mistake::new(
+            format!("`{name}` takes one argument"),
+            format!("write `{name}(x)`"),
+        ));
+    }
     let is_operator = !name.starts_with(|c: char| c.is_ascii_alphabetic());
     let is_optional = matches!(name, "or" | "orValue");
     if is_operator || is_optional || OWN.contains(&name) || ENV.function(name).is_some() {
@@ -252,7 +258,8 @@ fn check_function(call: &CallExpr) -> Result<(), Mistake> {
     Err(Mistake::new(format!("unknown function `{name}`"), help))
 }
 
-/// The length of the CEL string literal that `text` starts with, or of all of it if that never ends.
+/// The length of the CEL string literal that `text` starts with, or of all of it if that never
+/// ends.
 pub fn string_length(text: &str, raw: bool) -> usize {
     let triple = text.get(..3).filter(|start| matches!(*start, "'''" | "\"\"\""));
     let quote = triple.unwrap_or(&text[..1]).as_bytes();

@@ -77,9 +77,9 @@ impl Secrets {
         self.matcher.take();
     }
 
-    /// Learns what a secret step gave, with the parts of it that a later step is likely to pick out.
-    /// A value as short as `1` or as common as `true` is left alone: masking it would only garble
-    /// other text.
+    /// Learns what a secret step gave, with the parts of it that a later step is likely to pick
+    /// out. A value as short as `1` or as common as `true` is left alone: masking it would only
+    /// garble other text.
     pub fn learn(&mut self, name: &str, value: &Value) {
         self.learn_from(4, name, value);
         for (variable, part) in value.as_str().unwrap_or_default().lines().filter_map(assignment) {
@@ -271,7 +271,8 @@ fn rewrite<E>(
     Ok(())
 }
 
-/// A stream as a terminal shows it: without the codes for colour, which `grep` puts inside a secret.
+/// A stream as a terminal shows it: without the codes for colour, which `grep` puts inside a
+/// secret.
 struct Plain<'a> {
     text: Cow<'a, [u8]>,
     /// Where each code was taken out of `text`, and where it is in the stream.

@@ -57,7 +57,8 @@ impl Advice {
         let (restart, flags, mut reasons) = match plan(false) {
             Ok(restart) => (restart, Vec::new(), Vec::new()),
             Err(_) => {
-                let reason = "its files, as they are now, have a mistake or need a new input; `flowrun restart` tells which";
+                let reason = "its files, as they are now, have a mistake or need a new input; \
+                    `flowrun restart` tells which";
                 (plan(true)?, vec!["--pinned".into()], vec![reason.into()])
             }
         };
@@ -102,7 +103,10 @@ impl Advice {
             refusals.iter().find(|refusal| matches!(refusal, Refusal::MaybeUndone { .. }))
         {
             let handler = silent.step().path();
-            reasons.push(format!("to settle that for good, give {handler} `undoes: [ID…]` in the file, or `undoes: []` if it undoes nothing"));
+            reasons.push(format!(
+                "to settle that for good, give {handler} `undoes: [ID…]` in the \
+                file, or `undoes: []` if it undoes nothing"
+            ));
         }
         ways.dedup_by(|a, b| a.command == b.command);
         Self { restartable: false, at, reasons, ways }

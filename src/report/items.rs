@@ -46,12 +46,14 @@ impl<'a> Items<'a> {
         Some(excerpt(&text_of(&masked(item.clone())), LONGEST))
     }
 
-    /// "for eu, web": the items that `path` is or is in, the outermost first. Empty outside loops.
-    pub fn around(&self, path: &str) -> String {
+    /// The items that `path` is or is in, the outermost first.
+    pub fn holding(&self, path: &str) -> Option<String> {
         let items = path.match_indices(']').filter_map(|(at, _)| self.at(&path[..=at]));
-        match items.collect::<Vec<_>>() {
-            items if items.is_empty() => String::new(),
-            items => format!("for {}", items.join(", ")),
-        }
+        items.reduce(|outer, inner| format!("{outer}, {inner}"))
+    }
+
+    /// "for eu, web". Empty outside loops.
+    pub fn around(&self, path: &str) -> String {
+        self.holding(path).map(|items| format!("for {items}")).unwrap_or_default()
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::paint::Paint;
-use super::{Advice, Commands};
+use super::{Advice, Commands, Items};
 use crate::record::wording::{first_of, listed, rounded};
 use crate::record::{Ending, Key, Node, Run, RunStatus, Status, Stream};
 use crate::store::Store;
@@ -42,6 +42,9 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
     }
     if let Some(error) = &run.error {
         out += &format!("{} {}\n", PAINT.status("error:"), error.told(""));
+        let items = Items::new(store, run, &nodes.0);
+        let item = error.step.as_ref().and_then(|path| items.holding(path));
+        out.extend(item.map(|item| format!("  item: {item}\n")));
         out.extend(
             error.last_words(2).iter().map(|line| format!("  {} {line}\n", PAINT.faint("|"))),
         );

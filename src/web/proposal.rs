@@ -25,7 +25,8 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    /// A skipped step's `outputs` are typed in below the plan, and so are no part of the fingerprint.
+    /// A skipped step's `outputs` are typed in below the plan, and so are no part of the
+    /// fingerprint.
     pub fn new(store: &Store, run: Run, fields: &Fields, outputs: Values) -> Result<Self> {
         let paths = |name| fields.all(name).map(String::from).collect::<Vec<_>>();
         let (from, skip) = (paths("from"), paths("skip"));

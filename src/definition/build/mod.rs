@@ -89,7 +89,8 @@ impl Builder<'_, '_> {
         self.at_site(|site| site.names.extend(names), build)
     }
 
-    /// Builds something, and takes its fingerprint: of each key that it gets and each name it reads.
+    /// Builds something, and takes its fingerprint: of each key that it gets and each name it
+    /// reads.
     fn traced<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> Traced<T> {
         let outer = std::mem::take(&mut self.print);
         let value = build(self);

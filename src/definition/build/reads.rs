@@ -167,7 +167,8 @@ impl Builder<'_, '_> {
         trail
     }
 
-    /// Checks that the target is sure to have ended, and tells whether the reader is in its handler.
+    /// Checks that the target is sure to have ended, and tells whether the reader is in its
+    /// handler.
     fn check_ended(&mut self, mention: &Mention, target: usize) -> Result<bool, Mistake> {
         let (reader, trail) = (self.trail(mention.reader), self.trail(Some(target)));
         let shared = reader.iter().zip(&trail).take_while(|(a, b)| a == b).count();

@@ -24,7 +24,8 @@ pub fn second_document() -> Mistake {
     )
 }
 
-/// The parser acts on a standard tag such as `!!str` without showing it, so look for it in the text.
+/// The parser acts on a standard tag such as `!!str` without showing it, so look for it in the
+/// text.
 pub fn tag_before(source: &str, at: usize) -> Option<(usize, Mistake)> {
     let before = source.get(..at)?.trim_end_matches(['\'', '"']).strip_suffix(' ')?;
     let word = before.rsplit([' ', '\n', '[', '{', ',']).next()?;
@@ -97,9 +98,11 @@ pub fn explain(source: &str, error: &serde_yaml::Error) -> (usize, Mistake) {
     } else if line.contains("${{") && said.contains("flow") {
         "inside [ ] or { }, quote a value that holds an expression: [a, \"${{ b }}\"]"
     } else if what.contains("mapping values are not allowed") {
-        "if this value holds `: `, quote all of it or write it under `|`; otherwise check the indentation"
+        "if this value holds `: `, quote all of it or write it under `|`; otherwise check the \
+         indentation"
     } else if what.contains("unknown escape") {
-        "in double quotes a backslash starts an escape; use single quotes, or write the value under `|`"
+        "in double quotes a backslash starts an escape; use single quotes, or write the value \
+         under `|`"
     } else {
         "check the indentation and the quotes, here and above; quote a value that starts with a \
          symbol or a quote, or write it under `|`"

@@ -1,4 +1,5 @@
-//! Keeps the lines of different speakers apart on one file, while changing no byte that it need not.
+//! Keeps the lines of different speakers apart on one file, while changing no byte that it need
+//! not.
 
 use std::sync::Arc;
 

@@ -106,3 +106,8 @@ fn a_step_that_is_out_of_reach_comes_with_the_way_to_it() {
     ];
     each(rows, |(keys, hint)| has_one_mistake(&step_with(keys), hint));
 }
+
+#[test]
+fn a_function_of_ours_refuses_a_second_argument() {
+    has_one_mistake(&step_with("set: {n: '${{ range(3, 5) }}'}"), "`range` takes one argument");
+}

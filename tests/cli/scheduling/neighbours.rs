@@ -78,7 +78,8 @@ fn one_runs_trouble_with_its_launcher_stops_that_run_only() {
         let path = format!("{}:{}", p.path("bin").display(), std::env::var("PATH").unwrap());
         let p = p.env("PATH", &path);
         detach(&p, "p.yaml", "other");
-        p.shell("cd bad; flowrun run p.yaml --id bad --detach --grace 0 --state-dir ../.flowrun").ok();
+        p.shell("cd bad; flowrun run p.yaml --id bad --detach --grace 0 --state-dir ../.flowrun")
+            .ok();
         let scheduler = p.background(&["scheduler", "--once"]);
         until("word of the trouble", || scheduler.stderr().contains("cannot"));
         p.touch("go");
