@@ -13,7 +13,7 @@ use nix::errno::Errno;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use tokio::process::{Child, Command};
 
-use super::program::Pipe;
+use super::program::Pipes;
 use super::{Files, Running};
 use crate::record::{Failure, FailureKind, limits};
 
@@ -106,7 +106,7 @@ impl Invocation {
                 // If it cannot be started, the shell knows what that means: 126, 127, or a script
                 // with no `#!`.
                 let plain = words.as_ref().filter(|_| self.may_skip_shell());
-                if let Some(running) = plain.and_then(|words| self.start(words).ok()) {
+                if let Some(running) = plain.and_then(|words| self.start(words, files).ok()) {
                     return Ok(running);
                 }
                 // Values travel in the environment, and must never turn into empty text.
@@ -122,7 +122,7 @@ impl Invocation {
             _ => words,
         };
         let words = [self.launcher.clone(), words].concat();
-        self.start(&words).map_err(|error| self.explain(&words[0], &error))
+        self.start(&words, files).map_err(|error| self.explain(&words[0], &error))
     }
 
     /// Behind a launcher the shell stays, so that no value is on the launcher's command line.
@@ -161,7 +161,7 @@ impl Invocation {
         Ok(())
     }
 
-    fn start(&self, words: &[String]) -> io::Result<Running> {
+    fn start(&self, words: &[String], files: &Files) -> io::Result<Running> {
         let own_path = self.env.iter().rev().find(|(name, _)| *name == "PATH");
         let path = own_path.map_or_else(|| std::env::var_os("PATH"), |(_, path)| path.clone());
         let program = find(&words[0], &path.unwrap_or_default(), &self.dir).ok_or(Errno::ENOENT)?;
@@ -173,8 +173,8 @@ impl Invocation {
                 None => command.env_remove(&**name),
             };
         }
-        let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
-        let pipes = [Pipe::new(stdout)?, Pipe::new(stderr)?];
+        let ready = files.pipes.lock().ok().and_then(|mut pipes| pipes.take());
+        let Pipes { ours: pipes, theirs: [out, err] } = ready.map_or_else(Pipes::new, Ok)?;
         let child: Child =
             command.stdin(self.input()?).stdout(out).stderr(err).process_group(0).spawn()?;
         Ok(Running::new(child, pipes))

@@ -1,7 +1,7 @@
 //! Watches over a running program until it and, if it is stopped, its whole group have ended.
 
 use std::fs::File;
-use std::io::{self, PipeReader};
+use std::io::{self, PipeReader, PipeWriter};
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
@@ -47,6 +47,19 @@ pub struct Stopping<'a> {
 
 pub(super) struct Pipe(Option<Receiver>);
 
+/// For stdout and stderr.
+pub(super) struct Pipes {
+    pub ours: [Pipe; 2],
+    pub theirs: [PipeWriter; 2],
+}
+
+impl Pipes {
+    pub fn new() -> io::Result<Self> {
+        let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
+        Ok(Self { ours: [Pipe::new(stdout)?, Pipe::new(stderr)?], theirs: [out, err] })
+    }
+}
+
 pub struct Running {
     child: Child,
     pub group: Pid,
@@ -58,7 +71,7 @@ thread_local! {
 }
 
 impl Pipe {
-    pub fn new(reader: PipeReader) -> io::Result<Self> {
+    fn new(reader: PipeReader) -> io::Result<Self> {
         fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         Ok(Self(Some(Receiver::from_owned_fd_unchecked(reader.into())?)))
     }

@@ -6,8 +6,9 @@ use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
+use super::program::Pipes;
 use super::{Control, files};
 use crate::record::{Failure, FailureKind, Values, limits};
 
@@ -25,6 +26,8 @@ pub struct Scratch {
     /// Files that were left empty. Renaming one takes a third of the time of making and removing
     /// it.
     blanks: RefCell<Vec<PathBuf>>,
+    /// Made while a program runs and the runner has nothing to do.
+    spare: RefCell<Option<Files>>,
 }
 
 pub struct Files {
@@ -34,6 +37,8 @@ pub struct Files {
     pub control: PathBuf,
     /// Set if the script was too long to be an argument.
     pub(super) script: OnceLock<PathBuf>,
+    /// For the first try at starting the program.
+    pub(super) pipes: Mutex<Option<Pipes>>,
 }
 
 impl Scratch {
@@ -44,6 +49,7 @@ impl Scratch {
             token,
             made: Cell::new(0),
             blanks: RefCell::default(),
+            spare: RefCell::default(),
         }
     }
 
@@ -52,15 +58,32 @@ impl Scratch {
     }
 
     pub fn take(&self) -> io::Result<Files> {
+        // A step, or the system's cleaner, may have emptied the temporary folder meanwhile.
+        let spare = self.spare.take().filter(|spare| spare.output.exists());
+        spare.map_or_else(|| self.make_files(), Ok)
+    }
+
+    /// Does the work that would otherwise stand between two steps.
+    pub fn get_ahead(&self) {
+        let mut spare = self.spare.borrow_mut();
+        *spare = spare.take().or_else(|| self.make_files().ok());
+    }
+
+    fn make_files(&self) -> io::Result<Files> {
         let name = format!("{}-{}", self.token, self.made.replace(self.made.get() + 1));
         let output = self.dir.join(format!("{name}.output"));
         let control = output.with_extension("control");
         self.make(&output).and_then(|()| self.make(&control))?;
-        Ok(Files { name, output, control, script: OnceLock::new() })
+        Ok(Files {
+            name,
+            output,
+            control,
+            script: OnceLock::new(),
+            pipes: Mutex::new(Pipes::new().ok()),
+        })
     }
 
     fn make(&self, path: &Path) -> io::Result<()> {
-        // A step, or the system's cleaner, may have emptied the temporary folder meanwhile.
         let blank = self.blanks.borrow_mut().pop();
         if blank.is_none_or(|blank| fs::rename(blank, path).is_err())
             && File::create_new(path).is_err()

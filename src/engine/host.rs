@@ -192,6 +192,11 @@ impl Host {
         self.fault.borrow_mut().get_or_insert(error);
     }
 
+    /// Whether more than one program or request is under way.
+    pub(super) fn is_shared(&self) -> bool {
+        self.slots.available_permits() + 1 < self.jobs
+    }
+
     pub fn has_failed(&self) -> bool {
         self.faulted.halt().is_some()
     }

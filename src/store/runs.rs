@@ -74,6 +74,17 @@ impl Run {
 impl Store {
     /// Gives nothing if the id is in use. The run is claimed before anyone else can see it.
     pub fn create(&self, new: NewRun) -> Result<Option<(Run, Claim)>> {
+        if new.detached {
+            return self.insert(new);
+        }
+        // Its runner commits again before it acts, and that sync takes this along.
+        self.db.pragma_update(None, "synchronous", "NORMAL")?;
+        let created = self.insert(new);
+        self.db.pragma_update(None, "synchronous", "FULL")?;
+        created
+    }
+
+    fn insert(&self, new: NewRun) -> Result<Option<(Run, Claim)>> {
         self.write(|| {
             if self.one("SELECT 1 FROM runs WHERE id = ?", [new.id], |_| Ok(()))?.is_some() {
                 return Ok(None);

@@ -78,7 +78,7 @@ impl<'a> Context<'a> {
         let spawn = move || (invocation.spawn(&files), files);
         let host = self.host();
         match host.spawners.try_acquire() {
-            Ok(_turn) if host.slots.available_permits() + 1 < host.jobs => {
+            Ok(_turn) if host.is_shared() => {
                 tokio::task::spawn_blocking(spawn).await.expect("starting a program does not panic")
             }
             _ => spawn(),
@@ -95,6 +95,10 @@ impl<'a> Context<'a> {
         let (host, journal, key) = (self.host(), self.journal(), act.key.clone());
         let Workspace { scratch, files, .. } = launch.workspace;
         let entry = host.roster.enter(&files.name, running.group);
+        // The first step may well be the last.
+        if launch.row > 1 && !host.is_shared() {
+            scratch.get_ahead();
+        }
 
         let mut log = host.store.log(journal.run, launch.row);
         let unwritable = || format!("cannot write a log in {}", host.store.dir().display());
