@@ -19,4 +19,4 @@ pub use orphans::stop_orphans;
 pub use program::{Exit, Running, Stopping};
 pub use roster::Roster;
 pub use scratch::{Files, Scratch, private_dir};
-pub use terminal::Terminal;
+pub use terminal::{Loan, Terminal};

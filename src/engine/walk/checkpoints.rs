@@ -22,6 +22,13 @@ pub struct Workspace<'a> {
     pub checkpoint: PathBuf,
 }
 
+impl Workspace<'_> {
+    /// For a program that never started.
+    pub fn discard(self) {
+        let _ = self.scratch.collect(self.files, true);
+    }
+}
+
 pub fn shared_checkpoints(run: &Run, dir: &Path) -> PathBuf {
     dir.join(SHARED).join(format!("checkpoints-{}-{}", run.id, run.created.0))
 }

@@ -58,7 +58,10 @@ impl<'a> Context<'a> {
 
         let checkpoint = workspace.checkpoint.clone();
         let unstarted = match self.stop.outcome(&key) {
-            Some(stopped) => stopped,
+            Some(stopped) => {
+                workspace.discard();
+                stopped
+            }
             None => match self
                 .supervise(act, invocation, Launch { workspace, row, trace, is_local })
                 .await

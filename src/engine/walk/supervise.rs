@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use super::Context;
 use super::attempt::Act;
 use super::checkpoints::Workspace;
-use crate::activity::{Capture, Exit, Files, Invocation, Running, Stopping};
+use crate::activity::{Capture, Exit, Files, Invocation, Loan, Running, Stopping};
 use crate::engine::outcome::Outcome;
 use crate::engine::stop::Halt;
 use crate::record::{Failure, FailureKind, Happening, Key, Trace, Values, limits};
@@ -45,27 +45,34 @@ impl<'a> Context<'a> {
         invocation: Invocation,
         mut launch: Launch<'a>,
     ) -> Result<Ran, Failure> {
-        if !invocation.interactive {
-            let spawned;
-            (spawned, launch.workspace.files) =
-                self.spawn(invocation, launch.workspace.files).await;
-            let running = spawned?;
-            return Ok(self.attend(act, running, launch, false).await);
-        }
-        let (ask, cleared) = oneshot::channel();
-        self.runner.emit(&act.key, Happening::Borrowing(ask));
-        let _ = self.hold(&act.key, false, cleared).await;
-        let loan = self.host().terminal.offer();
-        let ran = match invocation.spawn(&launch.workspace.files) {
-            Ok(running) => {
-                let has_terminal = loan.give_to(running.group);
-                Ok(self.attend(act, running, launch, has_terminal).boxed_local().await)
-            }
-            Err(failure) => Err(failure),
+        let loan = match invocation.interactive {
+            true => Some(self.borrow_terminal(&act.key).await),
+            false => None,
         };
-        drop(loan);
-        self.runner.emit(&act.key, Happening::Returned);
+        let spawned;
+        (spawned, launch.workspace.files) = self.spawn(invocation, launch.workspace.files).await;
+        let ran = match spawned {
+            Ok(running) => {
+                let has_terminal = loan.as_ref().is_some_and(|loan| loan.give_to(running.group));
+                Ok(self.attend(act, running, launch, has_terminal).await)
+            }
+            Err(failure) => {
+                launch.workspace.discard();
+                Err(failure)
+            }
+        };
+        if let Some(loan) = loan {
+            drop(loan);
+            self.runner.emit(&act.key, Happening::Returned);
+        }
         ran
+    }
+
+    async fn borrow_terminal(&self, key: &Key) -> Loan<'a> {
+        let (ask, cleared) = oneshot::channel();
+        self.runner.emit(key, Happening::Borrowing(ask));
+        let _ = self.hold(key, false, cleared).await;
+        self.host().terminal.offer()
     }
 
     /// Starting a program blocks until it is loaded. If others are running, another thread waits

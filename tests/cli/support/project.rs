@@ -76,7 +76,7 @@ impl Project {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
-            if text.starts_with("FLOWRUN") || text.starts_with("GITHUB_") {
+            if text.starts_with("FLOWRUN") || text.starts_with("GITHUB_") || text == "CI" {
                 command.env_remove(name);
             }
         }
