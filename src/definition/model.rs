@@ -190,6 +190,11 @@ impl Step {
         }
     }
 
+    /// Whether its next iteration keeps what had finished.
+    pub fn resumes(&self) -> bool {
+        self.retry.as_ref().is_some_and(|retry| retry.resume)
+    }
+
     /// Its steps in that slot, in this file.
     pub fn block(&self, slot: Slot) -> Option<&Block> {
         match (&self.action, slot) {

@@ -12,7 +12,7 @@ mod template;
 mod value;
 
 pub use expression::{Expression, Mistake, Scope};
-pub use names::{Name, Read};
+pub use names::{Name, RESULT, Read};
 pub use script::Script;
 pub use template::{Dynamic, Piece, Template};
 pub use value::{Bound, size_of, text_of, type_of};

@@ -41,6 +41,9 @@ const NAMES: [(&str, Name); 12] = [
     ("process", Name::Process),
 ];
 
+/// The fields of a step's, item's or round's result.
+pub const RESULT: &[&str] = &["status", "outputs", "stdout", "exit_code", "results", "error"];
+
 const TYPES: [&str; 11] = [
     "int",
     "uint",

@@ -71,3 +71,7 @@ pub fn excerpt(text: &str, most: usize) -> String {
     }
     shown
 }
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

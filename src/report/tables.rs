@@ -37,6 +37,12 @@ pub fn runs(runs: &[Run]) -> String {
     rows.iter().map(line).collect()
 }
 
+impl Incident {
+    pub fn tries(&self) -> String {
+        counted(self.attempts.max(1) as usize, "attempt")
+    }
+}
+
 pub fn incident(run: &Run, incident: &Incident, commands: &Commands) -> String {
     let last_words: String =
         incident.error.last_words(2).iter().map(|line| format!("  | {line}\n")).collect();
@@ -46,7 +52,7 @@ pub fn incident(run: &Run, incident: &Incident, commands: &Commands) -> String {
         PAINT.strong(step),
         run.id,
         excerpt(&run.process, 40),
-        counted(incident.attempts.max(1) as usize, "attempt"),
+        incident.tries(),
         run.updated.local(),
         incident.error.told(&incident.path),
         commands.restart(&run.id, &incident.flags)

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::columns::{Json, ids, json, name, text};
 use super::{Claim, Store};
 use crate::definition::Bundle;
-use crate::record::wording::{listed, nearest};
+use crate::record::wording::{hex, listed, nearest};
 use crate::record::{
     Failure, Home, Incident, Key, Node, Note, Options, Payload, Problem, Run, RunStatus, Time,
 };
@@ -37,7 +37,7 @@ pub struct Filter {
 }
 
 pub fn digest(text: &str) -> String {
-    Sha256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(text)[..16])
 }
 
 fn read(row: &Row) -> Result<Run> {

@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Display};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+use crate::record::secret::URL_PIECE;
 
 pub fn escaped(text: &str) -> impl Display {
-    utf8_percent_encode(text, RESERVED)
+    utf8_percent_encode(text, URL_PIECE)
 }
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::fields::Fields;
 use crate::definition::Definition;
 use crate::engine::{Line, Restart, RestartRequest};
-use crate::record::wording::listed;
+use crate::record::wording::{hex, listed};
 use crate::record::{Run, Values};
 use crate::store::Store;
 
@@ -55,7 +55,7 @@ impl Proposal {
         let restart = Restart::plan(store, run, request)?;
         let lines = restart.lines(store, true);
         hash.update(serde_json::to_vec(&(&restart.changes, &lines))?);
-        let fingerprint = hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let fingerprint = hex(&hash.finalize()[..16]);
         Ok(Self { restart, lines, fingerprint, lack })
     }
 }

@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use super::Builder;
 use crate::definition::InputType;
-use crate::expr::{Expression, Mistake, Name, Read, text_of};
+use crate::expr::{Expression, Mistake, Name, RESULT, Read, text_of};
 use crate::record::{FailureKind, NodeKind, Slot, Status};
 
-const RESULT: &[&str] = &["status", "outputs", "stdout", "exit_code", "results", "error"];
 const ERROR: &[&str] = &["kind", "message", "step", "exit_code", "status", "stderr", "cause"];
 
 /// A place where a step is named, in an expression or in `undoes`.

@@ -240,10 +240,10 @@ impl Review<'_> {
         } else if own.is_some() && node.wake.is_some() {
             self.plan.rewound.push(key.clone());
         }
-        // What is about to be retried from its top keeps nothing.
-        let starts_over = node.retry_at.is_some()
-            && self.plan.moves.get(key) == Some(&Move::Reopen { ends_wait: false });
-        let starts_over = starts_over && !new.retry.as_ref().is_some_and(|retry| retry.resume);
+        let starts_over = matches!(
+            self.plan.moves.get(key),
+            Some(Move::Reopen { ends_wait }) if super::starts_over(new, node, *ends_wait)
+        );
         match (&old.action, &new.action) {
             _ if starts_over => {}
             (Action::Block { block: old, .. }, Action::Block { block: new, .. }) => {

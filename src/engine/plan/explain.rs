@@ -136,9 +136,7 @@ impl Listing<'_> {
                 }
             }
             Some(Move::Reopen { ends_wait }) => {
-                let starts_over = node.retry_at.is_some()
-                    && !ends_wait
-                    && !step.retry.as_ref().is_some_and(|retry| retry.resume);
+                let starts_over = super::starts_over(step, node, *ends_wait);
                 let reason = match node.status {
                     _ if node.retry_at.is_some() && !ends_wait => "its retry is still to come",
                     _ if !kind.is_leaf() => "it goes on from where it stopped",

@@ -175,3 +175,8 @@ impl Facts<'_> {
         self.locate(key)?.step()
     }
 }
+
+/// Whether a reopened node is about to be retried from its top, and so keeps nothing inside it.
+fn starts_over(step: &Step, node: &Node, ends_wait: bool) -> bool {
+    node.retry_at.is_some() && !ends_wait && !step.resumes()
+}

@@ -86,9 +86,7 @@ impl Pass<'_> {
                     self.plan.refusals.push(Refusal::Unrestartable(key.clone()));
                 }
                 self.plan.moves.insert(key.clone(), Move::Reopen { ends_wait });
-                let starts_over = node.retry_at.is_some()
-                    && !ends_wait
-                    && !step.retry.as_ref().is_some_and(|retry| retry.resume);
+                let starts_over = super::starts_over(step, node, ends_wait);
                 match kind {
                     NodeKind::Each | NodeKind::Repeat => self.items(&key, step, node),
                     _ if starts_over || self.facts.cancels.contains(&key) => {}

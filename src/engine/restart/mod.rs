@@ -185,7 +185,7 @@ impl Restart {
 
     /// Applies the plan. With no `mode`, the run is to be left to the scheduler.
     pub async fn begin(self, host: &Host, claim: Claim, mode: Option<Mode>) -> Result<Runner<'_>> {
-        let history = self.history();
+        let (history, is_edited) = (self.history(), self.is_edited());
         let Self { mut run, definition, secrets, inputs, request, plan, dir, .. } = self;
         self.secrets_complete?;
         if !dir.is_dir() {
@@ -203,7 +203,7 @@ impl Restart {
             &Key::root(),
             Payload { inputs, ..Payload::clone(&journal.payload(&Key::root())) },
         );
-        if self.stored.bundle != definition.bundle {
+        if is_edited {
             journal.queue(Change::Bundle(Box::new(definition.bundle.clone())));
         }
         // An approval that was sent for other inputs, or for work now done anew, is no approval.

@@ -9,7 +9,7 @@ use super::handlers::{Handlers, Work};
 use crate::definition::{Process, Setting, With};
 use crate::engine::outcome::Outcome;
 use crate::expr::Read;
-use crate::record::{Ending, Failure, Happening, Key, NodeKind, Payload, Time, Values};
+use crate::record::{Failure, Happening, Key, NodeKind, Payload, Time, Values};
 use crate::store::NamedLock;
 
 const LOCK_POLL: Duration = Duration::from_millis(200);
@@ -88,11 +88,7 @@ impl<'a> Context<'a> {
             if !matches!(ready, Err(Outcome::Interrupted(_) | Outcome::Cancelled(_))) {
                 self.begin(key, NodeKind::Instance);
             }
-            match if let Err(outcome) = ready { outcome } else { inner.body().await } {
-                Outcome::Done => Work::Ended(Ending::Succeeded),
-                Outcome::Failed(error) => Work::Ended(Ending::Failed(error)),
-                other => Work::Open(other),
-            }
+            Work::unhandled(if let Err(outcome) = ready { outcome } else { inner.body().await })
         };
         let outcome = inner.guard(key, Handlers::of_process(process), work).await;
         if let (Outcome::Parked, Some(Some(lock))) = (&outcome, lock.get()) {

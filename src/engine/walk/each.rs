@@ -15,7 +15,7 @@ use super::step::Role;
 use crate::definition::{Setting, Step};
 use crate::engine::outcome::Outcome;
 use crate::expr::{Dynamic, Name, Read, type_of};
-use crate::record::{Dispute, Ending, Failure, Happening, Key, NodeKind, Payload, limits};
+use crate::record::{Dispute, Failure, Happening, Key, NodeKind, Payload, limits};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(50);
 
@@ -42,11 +42,7 @@ impl<'a> Context<'a> {
             }
             Err(failure) => self.failed(key, failure),
         };
-        match outcome {
-            Outcome::Done => Work::Ended(Ending::Succeeded),
-            Outcome::Failed(error) => Work::Ended(Ending::Failed(error)),
-            other => Work::Open(other),
-        }
+        Work::unhandled(outcome)
     }
 
     /// The stored list, unless there is none yet or an edit has outdated it.

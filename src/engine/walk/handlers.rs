@@ -20,6 +20,17 @@ pub enum Work {
     Unstarted,
 }
 
+impl Work {
+    /// For a `for_each` as a whole or a process, which has no `catch` or `on_failure` of its own.
+    pub fn unhandled(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Done => Self::Ended(Ending::Succeeded),
+            Outcome::Failed(error) => Self::Ended(Ending::Failed(error)),
+            other => Self::Open(other),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Handlers<'a> {
     /// Whose `env` and `working_dir` they have.

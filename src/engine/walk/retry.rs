@@ -238,7 +238,7 @@ impl<'a> Context<'a> {
 
     /// Clears the way for the next iteration. Until now, the last one has stayed for all to see.
     async fn renew_body(&self, key: &Key, step: &Step) {
-        if step.retry.as_ref().is_some_and(|retry| retry.resume) {
+        if step.resumes() {
             let request = Request { purpose: Purpose::Resume, ..Request::default() };
             self.runner.plan(&request, key).apply(self.journal(), &request);
         } else {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Context;
 use crate::engine::ambient::{Ambient, field_of, unsealed};
-use crate::expr::{Bound, Name, Read, Scope, size_of, text_of};
+use crate::expr::{Bound, Name, RESULT, Read, Scope, size_of, text_of};
 use crate::record::{Ending, Key, NodeKind, Reason, Status, Values, limits};
 
 /// The large values that were read last. Without it, a loop that looks each item up in a long list
@@ -152,9 +152,9 @@ impl Context<'_> {
     /// One field of a step's, item's or round's result, or all that it has.
     fn result(&self, key: &Key, field: Option<&str>) -> Result<Value, String> {
         let Some(field) = field else {
-            let fields = ["status", "outputs", "stdout", "exit_code", "results", "error"];
-            let present = fields
-                .into_iter()
+            let present = RESULT
+                .iter()
+                .copied()
                 .filter_map(|field| Some((field.to_owned(), self.result(key, Some(field)).ok()?)));
             return Ok(present.collect::<Values>().into());
         };

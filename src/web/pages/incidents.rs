@@ -7,7 +7,6 @@ use askama::Template;
 use axum::response::Response;
 
 use super::step::beyond;
-use crate::record::wording::counted;
 use crate::record::{Incident, Nodes, Run};
 use crate::report::Items;
 use crate::store::{Store, Troubled};
@@ -32,12 +31,6 @@ struct Card {
     /// Each with the items of loops that it is for, and its last output.
     incidents: Vec<(Incident, String, String)>,
     more: usize,
-}
-
-impl Incident {
-    fn tries(&self) -> String {
-        counted(self.attempts.max(1) as usize, "attempt")
-    }
 }
 
 fn card(store: &Store, Troubled { run, incidents, total }: Troubled) -> Result<Card> {

@@ -39,7 +39,7 @@ struct Listed {
 impl Listed {
     fn new(title: &'static str, values: &Values) -> Self {
         let shown = values.iter().take(MOST_VALUES).map(|(name, value)| {
-            let mut text = text_of(&masked(value.clone())).to_string();
+            let mut text = text_of(&masked(value.clone()));
             if text.len() > LONGEST_VALUE {
                 text.replace_range(text.floor_char_boundary(LONGEST_VALUE).., "…");
             }
