@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Traced;
-use crate::expr::{Dynamic, text_of};
+use crate::expr::{Dynamic, parse_json, text_of};
 use crate::record::named;
 use crate::record::wording::listed;
 
@@ -54,7 +54,7 @@ impl InputType {
             Self::Int => text.parse::<i64>().ok().map(Value::from),
             Self::Float => text.parse().ok().filter(|n: &f64| n.is_finite()).map(Value::from),
             Self::Bool => text.to_lowercase().parse::<bool>().ok().map(Value::from),
-            Self::List | Self::Map => serde_json::from_str(text).ok(),
+            Self::List | Self::Map => parse_json(text).ok(),
         }
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::functions::{ENV, ROOT};
 use super::names::{self, Found, Read, position};
-use super::value::{Bound, from_cel, type_of};
+use super::value::{Bound, from_cel, text_of, type_of};
 use crate::record::wording::excerpt;
 use crate::record::{Failure, FailureKind, limits};
 
@@ -109,6 +109,11 @@ impl Expression {
             let kind = if is_limit { FailureKind::Limit } else { FailureKind::Expression };
             Failure::new(kind, format!("cannot work out `{}`: {why}", excerpt(&self.source, 120)))
         })
+    }
+
+    /// Evaluates a value that is to stand in text.
+    pub fn text(&self, scope: &dyn Scope) -> Result<String, Failure> {
+        self.eval(scope).map(|value| text_of(&value))
     }
 
     /// Evaluates a condition. Text is no boolean, since `"false"` would have to count as true.

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use cel::{Context, Env, ExecutionError, Value};
 
-use super::names::string_length;
+use super::parse_json;
 use super::value::{from_cel, to_cel};
 use crate::record::limits;
 
@@ -60,30 +60,10 @@ fn lines(text: Arc<String>) -> Answer {
 }
 
 fn from_json(text: Arc<String>) -> Answer {
-    let parsed = serde_json::from_str(&quote_long_integers(&text)).map_err(|error| {
+    let parsed = parse_json(&text).map_err(|error| {
         ExecutionError::function_error("from_json", format!("the text is not JSON: {error}"))
     })?;
     Ok(to_cel(&parsed))
-}
-
-/// An integer past 64 bits is an id, whose last digits a float would lose.
-fn quote_long_integers(json: &str) -> String {
-    let in_number = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
-    let (mut done, mut rest) = (String::new(), json);
-    while let Some(first) = rest.chars().next() {
-        let token;
-        (token, rest) = rest.split_at(match first {
-            '"' => string_length(rest, false),
-            _ if in_number(first) => rest.find(|c| !in_number(c)).unwrap_or(rest.len()),
-            _ => first.len_utf8(),
-        });
-        let digits = token.strip_prefix('-').unwrap_or(token);
-        let is_integer = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-        let is_long = is_integer && token.parse::<i64>().is_err() && token.parse::<u64>().is_err();
-        let quote = if is_long { "\"" } else { "" };
-        done.extend([quote, token, quote]);
-    }
-    done
 }
 
 fn to_json(value: Value) -> Answer {

@@ -4,6 +4,7 @@ mod comparisons;
 mod expression;
 mod functions;
 mod glob;
+mod json;
 mod names;
 mod plain;
 mod quoting;
@@ -12,6 +13,7 @@ mod template;
 mod value;
 
 pub use expression::{Expression, Mistake, Scope};
+pub use json::parse_json;
 pub use names::{Name, RESULT, Read};
 pub use script::Script;
 pub use template::{Dynamic, Piece, Template};

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::names::string_length;
-use super::{Expression, Mistake, Scope, text_of};
+use super::{Expression, Mistake, Scope};
 use crate::record::{Failure, Values};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +75,7 @@ impl Template {
     pub fn text(&self, scope: &dyn Scope) -> Result<String, Failure> {
         let pieces = self.0.iter().map(|piece| match piece {
             Piece::Text(text) => Ok(text.clone()),
-            Piece::Value(expression) => expression.eval(scope).map(|value| text_of(&value)),
+            Piece::Value(expression) => expression.text(scope),
         });
         pieces.collect()
     }

@@ -2,6 +2,7 @@
 
 mod event;
 mod failure;
+pub mod garbled;
 mod key;
 pub mod limits;
 mod node;

@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::Values;
+use super::{Values, garbled};
 
 pub const MASK: &str = "***";
 
@@ -204,7 +204,7 @@ fn assignment(line: &str) -> Option<(&str, String)> {
 
 /// Sealed text as it may be shown.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    let text = text.strip_prefix(NUMBER).unwrap_or(text);
+    let text = garbled::unmarked(text.strip_prefix(NUMBER).unwrap_or(text));
     let Ok(masked) = fill::<Infallible>(text, |_| Ok(MASK));
     masked
 }
