@@ -155,6 +155,7 @@ pub const HTTP: &[Key] = &[
     key("query", Named(&Any), "Parameters to add to the address. A list repeats its parameter."),
     key("headers", Named(&Text), "Request headers."),
     key("json", Any, "A body to send as JSON."),
-    key("body", Text, "A body to send as it is."),
+    key("form", Named(&Any), "A body to send as a form. A list repeats its field."),
+    key("body", Text, "A body of text. A value inside a longer form or JSON is escaped."),
     key("ok_status", List(&Count), "The statuses that mean success. Any 2xx by default."),
 ];

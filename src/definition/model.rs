@@ -130,6 +130,7 @@ pub struct Http {
 #[derive(Debug)]
 pub enum Body {
     Json(Dynamic),
+    Form(Fields),
     Text(Template),
 }
 

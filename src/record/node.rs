@@ -152,6 +152,9 @@ pub struct Node {
     /// Whether it may have had an effect.
     #[serde(skip_serializing_if = "is_default")]
     pub began: bool,
+    /// Whether a request with this idempotency key has had an outcome that nobody knows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_doubt: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub restarting: bool,
     /// How many runners in a row died under it.

@@ -5,9 +5,7 @@ use serde_json::json;
 use super::Builder;
 use super::values::Keys;
 use crate::definition::yaml::{Data, Yaml};
-use crate::definition::{
-    Action, Body, Command, Http, InputType, Process, Program, With, keys, setting,
-};
+use crate::definition::{Action, Command, InputType, Process, Program, With, setting};
 use crate::expr::{Dynamic, Mistake, Piece, Script, Template};
 use crate::record::Slot;
 
@@ -183,41 +181,5 @@ impl Builder<'_, '_> {
             Some(given)
         });
         Some(with?.into_iter().collect())
-    }
-
-    fn http(&mut self, yaml: &Yaml) -> Option<Http> {
-        let keys = self.keys(yaml, keys::HTTP)?;
-        self.require(yaml, keys, "url", "https://…");
-        if let Some(entry) = keys.entry("body").filter(|_| keys.has("json")) {
-            self.report(entry.at, "`json` and `body` cannot both be given", "keep one");
-        }
-        let status = |text: &str| {
-            let status = text.parse().ok().filter(|status| (100..600).contains(status));
-            status.ok_or_else(|| format!("`{text}` is not a status, from 100 to 599"))
-        };
-        let json = self.get(keys, "json", Self::dynamic).map(Body::Json);
-        Some(Http {
-            method: self.get(keys, "method", Self::template),
-            query: self.get(keys, "query", Self::fields).unwrap_or_default(),
-            headers: self.get(keys, "headers", Self::texts).unwrap_or_default(),
-            body: self.get(keys, "body", Self::template).map(Body::Text).or(json),
-            ok_status: self.get(keys, "ok_status", |this, yaml| {
-                this.list(yaml, |this, yaml| this.parsed(yaml, status))
-            }),
-            url: self.get(keys, "url", Self::url)?,
-        })
-    }
-
-    fn url(&mut self, yaml: &Yaml) -> Option<Template> {
-        let url = self.template(yaml)?;
-        let is_web = |start: &str| start.to_lowercase().starts_with("http");
-        if !url
-            .0
-            .first()
-            .is_some_and(|piece| !matches!(piece, Piece::Text(start) if !is_web(start)))
-        {
-            self.report(yaml.at, "this is not a web address", "start it with https:// or http://");
-        }
-        Some(url)
     }
 }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod blocks;
+mod http;
 mod process;
 mod reads;
 mod steps;

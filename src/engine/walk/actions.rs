@@ -86,12 +86,18 @@ impl<'a> Context<'a> {
 
     async fn request(&self, act: &mut Act<'a>, http: &Http) -> Result<Outcome, Failure> {
         let request = Request::new(http, self, &self.idempotency_key(&act.key))?;
-        self.journal().update(&act.key, |node| node.began = true);
+        // The doubt is stored first, so that it stands if this attempt never gets to its end.
+        let was_in_doubt = self.journal().update(&act.key, |node| {
+            node.began = true;
+            std::mem::replace(&mut node.in_doubt, true)
+        });
         self.host().commit().await;
-        let mut reply = match self.hold(&act.key, false, self.host().http.send(request)).await {
-            Ok(reply) => reply?,
+        let sent = match self.hold(&act.key, false, self.host().http.send(request)).await {
+            Ok(sent) => sent,
             Err(stopped) => return Ok(stopped),
         };
+        self.journal().update(&act.key, |node| node.in_doubt = was_in_doubt || sent.in_doubt);
+        let mut reply = sent.reply?;
         let Some(failure) = reply.failure else {
             if act.step.secret {
                 // Headers such as a date or a content type would be masked wherever else they
@@ -106,6 +112,10 @@ impl<'a> Context<'a> {
                     .filter(|(name, _)| is_secret(name))
                     .for_each(|(name, value)| self.learn(&act.key, name, value));
                 self.learn(&act.key, "body", &reply.outputs["body"]);
+                // Only here is a long id text, with all of its digits.
+                if let Some(json) = reply.outputs.get("json") {
+                    self.learn(&act.key, "json", &json.to_string().into());
+                }
             }
             act.payload.outputs = self.journal().seal_all(reply.outputs);
             return Ok(Outcome::Done);
@@ -113,9 +123,8 @@ impl<'a> Context<'a> {
         act.control.retry_after = reply.retry_after;
         let body = reply.outputs["body"].take();
         // It is cut after it is sealed, since part of a secret would not be recognised.
-        let body = self
-            .journal()
-            .seal_text(body.as_str().filter(|_| !act.step.secret).unwrap_or_default().trim());
+        let body = body.as_str().filter(|_| !act.step.secret).unwrap_or_default();
+        let body = self.journal().seal_text(crate::record::garbled::unmarked(body).trim());
         let mut message = self.journal().seal_text(&failure.message);
         if !body.is_empty() {
             message += &format!(": {}", excerpt(&body, 300));

@@ -177,17 +177,17 @@ impl<'a> Context<'a> {
         }
         let most = Setting::of(retry.max_interval.as_ref(), &scope)?;
         let wait = match control.retry_after {
-            // A program's own word outranks its keys, but a server's does not.
-            Some(asked) if step.action.kind() == NodeKind::Http => asked.min(most.unwrap_or(asked)),
-            Some(asked) => asked,
-            None => wait(
+            // A program's own word outranks its keys, but a server's can only lengthen the wait.
+            Some(asked) if step.action.kind() != NodeKind::Http => asked,
+            asked => wait(
                 Setting::of(retry.interval.as_ref(), &scope)?.unwrap_or(INTERVAL),
                 Setting::of(retry.backoff.as_ref(), &scope)?.unwrap_or(1.0),
                 most,
                 Setting::of(retry.jitter.as_ref(), &scope)?.unwrap_or(0.0),
                 node.spent,
                 fastrand::f64() * 2.0 - 1.0,
-            ),
+            )
+            .max(asked.unwrap_or_default().min(most.unwrap_or(Duration::MAX))),
         };
         self.journal().update(key, |node| {
             node.spent += 1;
@@ -215,7 +215,9 @@ impl<'a> Context<'a> {
         }
         match &retry.when {
             Some(when) => when.holds(self),
-            None if step.action.kind() == NodeKind::Http => Ok(http::is_transient(error)),
+            None if step.action.kind() == NodeKind::Http => {
+                Ok(http::is_transient(error, self.journal().node(key).in_doubt))
+            }
             None => Ok(error.kind != FailureKind::Expression),
         }
     }

@@ -142,13 +142,14 @@ fn web_service(example: &Example, project: &Project) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("url=http://{}/", listener.local_addr().unwrap());
     std::thread::spawn(move || {
-        for status in ["503 Service Unavailable\r\nRetry-After: 0", "200 OK"] {
+        for status in ["503 Service Unavailable", "200 OK"] {
             let (mut stream, _) = listener.accept().unwrap();
             BufReader::new(&stream).lines().map(Result::unwrap).find(String::is_empty);
             let reply = "Connection: close\r\nContent-Length: 5\r\n\r\nhello";
             write!(stream, "HTTP/1.1 {status}\r\n{reply}").unwrap();
         }
     });
+    project.edit(&example.file, "interval: 30s", "interval: 0");
     example.run(&["--set", &url]).exits(3).says("503");
     project.cli(&["scheduler", "--once"]).ok();
     assert_eq!(project.state()["outputs"]["status"], 200);

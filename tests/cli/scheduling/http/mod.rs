@@ -1,6 +1,9 @@
 //! The `http` action, against real servers on loopback. Sections cited are those of RFC 9110.
 
+mod bodies;
 mod care;
+mod conflicts;
+mod decoding;
 mod redirects;
 mod replies;
 mod requests;

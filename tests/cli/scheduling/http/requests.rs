@@ -124,6 +124,9 @@ fn a_faulty_request_is_a_definition_error() {
     for (http, named) in [
         ("method: GET", "url"),
         ("url: BASE, json: {}, body: text", "body"),
+        ("url: BASE, json: {}, form: {}", "`json` and `form`"),
+        ("url: BASE, form: {}, body: text", "`form` and `body`"),
+        ("url: BASE, form: a=1", "a map"),
         ("url: BASE, header: {a: b}", "headers"),
     ] {
         let p = calling(&server, &format!("http: {{{http}}}"));
@@ -182,4 +185,25 @@ fn the_usual_proxy_variables_are_honoured() {
         assert_eq!(proxy.only_request().target, format!("{}/x", origin.url()));
         assert_eq!(origin.only_request().target, "/x");
     }
+}
+
+#[test]
+fn a_header_that_is_null_is_left_out() {
+    let request = sent(
+        r#"url: BASE, json: 1, headers: {X-A: "${{ null }}", X-B: "${{ '' }}", Content-Type: "${{ null }}"}"#,
+    );
+    assert_eq!((request.header("x-a"), request.header("x-b")), (None, Some("")));
+    assert_eq!(request.header("content-type"), Some("application/json"));
+}
+
+#[test]
+fn only_https_needs_root_certificates() {
+    let server = Server::start([status(200)]);
+    let without_roots = |url: &str| {
+        let p = calling(&server, &format!("http: {{url: '{url}'}}")).with("none/.keep", "");
+        p.env("SSL_CERT_FILE", "none/.keep").env("SSL_CERT_DIR", "none").run(&[])
+    };
+    without_roots(&server.url()).ok();
+    without_roots(&server.url().replace("http:", "https:")).exits(1).says("ca-certificates");
+    assert_eq!(server.requests().len(), 1);
 }

@@ -95,13 +95,20 @@ fn retry_after_as_a_date_is_waited_out() {
 
 #[test]
 fn the_scheduler_parks_a_run_for_every_form_of_retry_after_and_ignores_nonsense() {
+    let in_hours = |hours: u64| jiff::Timestamp::now() + Duration::from_secs(hours * 3600);
+    let date = |hours, format| in_hours(hours).strftime(format).to_string();
     // Section 5.6.7: a recipient must accept all three formats of a date.
     for (value, status) in [
         ("3600", "waiting"),
-        ("Fri, 01 Jan 2066 00:00:00 GMT", "waiting"),
-        ("Friday, 01-Jan-66 00:00:00 GMT", "waiting"),
-        ("Fri Jan  1 00:00:00 2066", "waiting"),
-        ("18446744073709551615", "waiting"),
+        ("3600.5", "waiting"),
+        ("86400", "waiting"),
+        (&date(1, "%a, %d %b %Y %T GMT"), "waiting"),
+        (&date(1, "%A, %d-%b-%y %T GMT"), "waiting"),
+        (&date(1, "%a %b %e %T %Y"), "waiting"),
+        ("86401", "succeeded"),
+        (&date(25, "%a, %d %b %Y %T GMT"), "succeeded"),
+        (&in_hours(1).as_second().to_string(), "succeeded"),
+        ("18446744073709551615", "succeeded"),
         ("0", "succeeded"),
         ("Sun, 06 Nov 1994 08:49:37 GMT", "succeeded"),
         ("-5", "succeeded"),
@@ -135,5 +142,18 @@ fn max_interval_bounds_retry_after() {
         let server = busy_until(value);
         calling(&server, "http: {url: BASE}, retry: {count: 1, max_interval: 10ms}").run(&[]).ok();
         assert_eq!(server.requests().len(), 2);
+    }
+}
+
+#[test]
+fn retry_after_never_shortens_the_steps_own_wait() {
+    for value in ["0", "1", "Sun, 06 Nov 1994 08:49:37 GMT", "1800000000"] {
+        let server = busy_until(value);
+        let p = calling(
+            &server,
+            "http: {url: BASE}, async: {feedback: true}, retry: {count: 1, interval: 2h}",
+        );
+        p.run(&[]).exits(3).says("in 2h");
+        assert_eq!(server.requests().len(), 1);
     }
 }

@@ -104,8 +104,17 @@ impl Server {
     }
 
     pub fn on(host: &str, replies: impl Into<Vec<Reply>>) -> Self {
-        let replies: Arc<[Reply]> = replies.into().into();
-        let listener = TcpListener::bind((host, 0)).unwrap();
+        Self::serve(TcpListener::bind((host, 0)).unwrap(), replies.into().into())
+    }
+
+    /// For replies that name the server's own address.
+    pub fn knowing_its_url(replies: impl FnOnce(&str) -> Vec<Reply>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let replies = replies(&format!("http://{}", listener.local_addr().unwrap()));
+        Self::serve(listener, replies.into())
+    }
+
+    fn serve(listener: TcpListener, replies: Arc<[Reply]>) -> Self {
         let server = Self {
             address: listener.local_addr().unwrap(),
             requests: Arc::default(),
