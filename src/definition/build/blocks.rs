@@ -76,7 +76,6 @@ impl Builder<'_, '_> {
             return None;
         }
         let keys = self.keys(yaml, keys::STEP)?;
-        self.require(yaml, keys, "id", "NAME");
         let entry = keys.entry("id");
         let id = entry.and_then(|entry| self.scalar(&entry.value)).unwrap_or("");
         let mut listed_as = id.to_owned();

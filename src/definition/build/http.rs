@@ -8,11 +8,12 @@ use crate::expr::{Piece, Template};
 impl Builder<'_, '_> {
     pub(super) fn http(&mut self, yaml: &Yaml) -> Option<Http> {
         let keys = self.keys(yaml, keys::HTTP)?;
-        self.require(yaml, keys, "url", "https://…");
-        let mut bodies = ["json", "form", "body"].into_iter().filter_map(|name| keys.entry(name));
-        if let (Some(first), Some(second)) = (bodies.next(), bodies.next()) {
-            let message = format!("`{}` and `{}` cannot both be given", first.key, second.key);
-            self.report(second.at, message, "keep one");
+        for key in keys::HTTP {
+            let rival = key.excludes.iter().find(|rival| keys.has(rival));
+            if let (Some(entry), Some(rival)) = (keys.entry(key.name), rival) {
+                let message = format!("`{rival}` and `{}` cannot both be given", key.name);
+                self.report(entry.at, message, "keep one");
+            }
         }
         let status = |text: &str| {
             let status = text.parse().ok().filter(|status| (100..600).contains(status));

@@ -51,7 +51,6 @@ impl Builder<'_, '_> {
             return None;
         }
         let keys = self.keys(yaml, keys::PROCESS)?;
-        self.require(yaml, keys, "steps", "[{id: hello, run: echo hello}]");
         self.secrets = self
             .get(keys, "secrets", |this, yaml| this.list(yaml, Self::secret))
             .unwrap_or_default();

@@ -161,8 +161,6 @@ impl Builder<'_, '_> {
 
     fn repeat(&mut self, yaml: &Yaml, names: &[Name]) -> Option<Repeat> {
         let keys = self.keys(yaml, keys::REPEAT)?;
-        self.require(yaml, keys, "until", "result.stdout == 'done'");
-        self.require(yaml, keys, "max", "100");
         let max = self.setting(keys, "max", setting::rounds);
         self.at_site(
             |site| {

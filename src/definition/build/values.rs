@@ -83,6 +83,15 @@ impl Builder<'_, '_> {
             };
             self.report(*at, format!("unknown key `{key}`"), help);
         }
+        for Key { name, required, .. } in table.iter().filter(|key| !Keys(entries).has(key.name)) {
+            if let Some(example) = required {
+                self.report(
+                    yaml.at,
+                    format!("`{name}` is missing"),
+                    format!("add `{name}: {example}`"),
+                );
+            }
+        }
         Some(Keys(entries))
     }
 
@@ -96,16 +105,6 @@ impl Builder<'_, '_> {
         let yaml = &keys.entry(name)?.value;
         self.print.take_in((name, yaml));
         read(self, yaml)
-    }
-
-    pub(super) fn require(&mut self, yaml: &Yaml, keys: Keys, name: &str, example: &str) {
-        if !keys.has(name) {
-            self.report(
-                yaml.at,
-                format!("`{name}` is missing"),
-                format!("add `{name}: {example}`"),
-            );
-        }
     }
 
     pub(super) fn list<'y, T>(

@@ -8,6 +8,7 @@ mod inputs;
 mod keys;
 mod limits;
 mod output_files;
+mod schema;
 mod scripts;
 mod templates;
 mod yaml;

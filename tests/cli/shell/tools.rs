@@ -1,6 +1,6 @@
 //! `init`, `graph`, `schema`, `completions` and `--help`.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::assert_has;
 use crate::support::Project;
@@ -65,31 +65,6 @@ fn graph_draws_the_order_with_blocks_calls_and_handlers() {
 "#;
     assert_eq!(project.cli(&["graph", "p.yaml"]).ok().stdout, expected);
     assert_eq!(project.log(), "");
-}
-
-#[test]
-fn the_schema_and_validate_agree() {
-    let validator = jsonschema::validator_for(&schema()).unwrap();
-    let cases = [
-        (true, json!({"id": "a", "run": "true", "retry": 3, "timeout": "1m"})),
-        (true, json!({"id": 1, "run": true, "env": {"N": 1}, "if": false})),
-        (true, json!({"id": "a", "run": ["echo", 1], "for_each": "${{ [1] }}"})),
-        (true, json!({"id": "a", "run": "x", "retry": {"count": "${{ 2 }}", "interval": 0}})),
-        (true, json!({"id": "a", "parallel": [{"id": "b", "sleep": "1s"}]})),
-        (true, json!({"id": "a", "run": "x", "async": {"feedback": true}})),
-        (false, json!({"id": "a"})),
-        (false, json!({"run": "x"})),
-        (false, json!({"id": "a", "run": "x", "sleep": "1s"})),
-        (false, json!({"id": "a", "run": "x", "retries": 3})),
-        (false, json!({"id": "a", "run": "x", "on_failure": "ignore"})),
-        (false, json!({"id": "a", "steps": [{"id": "b", "run": "x", "retry": {"cuont": 1}}]})),
-    ];
-    for (is_valid, step) in cases {
-        let process = json!({"x-note": 1, "steps": [step]});
-        assert_eq!(validator.is_valid(&process), is_valid, "{process}");
-        let project = Project::new(&process.to_string());
-        project.cli(&["validate", "p.yaml"]).exits(if is_valid { 0 } else { 2 });
-    }
 }
 
 #[test]
