@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, each};
+use crate::support::{Project, Runner, each};
 
 const TOOLS: &str = r#"
     mkdir -p sub/bin bin first; ln -s sub link
@@ -81,6 +81,15 @@ fn words_builtins_and_failures_to_start_are_as_in_bash() {
         "grep -E ^Sig[IB] /proc/self/status",
     ];
     each(commands, |command| means_the_same(command, ".", &[]));
+}
+
+#[test]
+fn the_comparison_holds_when_the_tests_run_under_nohup_in_the_background() {
+    let project = Project::empty();
+    let mut command = project.program("sh");
+    command.args(["-c", r#"nohup "$@" & wait $!"#, "sh"]).arg(std::env::current_exe().unwrap());
+    command.arg("words_builtins_and_failures_to_start_are_as_in_bash");
+    Runner::spawn(&mut command).wait().ok().prints("1 passed");
 }
 
 #[test]

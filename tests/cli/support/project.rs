@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::runner::pass_on_no_ignored_signals;
 use super::{FLOWRUN, Finished, Runner, until};
 
 pub struct Project {
@@ -73,10 +74,13 @@ impl Project {
 
     /// Any program, in the project's folder and environment.
     pub fn program(&self, program: &str) -> Command {
+        pass_on_no_ignored_signals();
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
-            if text.starts_with("FLOWRUN") || text.starts_with("GITHUB_") || text == "CI" {
+            // The tests may themselves run as a step, in CI or in a Slurm job.
+            let prefixes = ["FLOWRUN", "GITHUB_", "SLURM_JOB"];
+            if prefixes.iter().any(|prefix| text.starts_with(prefix)) || text == "CI" {
                 command.env_remove(name);
             }
         }
@@ -104,9 +108,14 @@ impl Project {
     /// Runs a line of bash in which `flowrun` is the binary under test.
     #[track_caller]
     pub fn shell(&self, line: &str) -> Finished {
+        self.bash(&["-c", line]).wait()
+    }
+
+    /// Starts bash with these arguments and the binary under test on its `PATH`.
+    pub fn bash(&self, args: &[&str]) -> Runner {
         let folder = Path::new(FLOWRUN).parent().unwrap().display();
         let path = format!("{folder}:{}", std::env::var("PATH").unwrap());
-        Runner::spawn(self.program("bash").args(["-c", line]).env("PATH", path)).wait()
+        Runner::spawn(self.program("bash").args(args).env("PATH", path))
     }
 
     /// `flowrun run p.yaml --id r ARGS`, without waiting for it.

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
+use std::sync::Once;
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, kill, sigaction};
 use nix::unistd::Pid;
 
 use super::{Finished, until};
@@ -67,6 +68,26 @@ impl Drop for Runner {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// Under `nohup cargo test &`, HUP, INT and QUIT are ignored, and every program that a test starts
+/// would inherit that. A handler that does nothing spares the tests as well, and is not inherited.
+pub(super) fn pass_on_no_ignored_signals() {
+    extern "C" fn carry_on(_: std::ffi::c_int) {}
+    static DONE: Once = Once::new();
+    DONE.call_once(|| {
+        let handler = SigHandler::Handler(carry_on);
+        let action = SigAction::new(handler, SaFlags::SA_RESTART, SigSet::empty());
+        for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM] {
+            // SAFETY: the handler does nothing, and what is put back was there before.
+            unsafe {
+                let before = sigaction(signal, &action).unwrap();
+                if !matches!(before.handler(), SigHandler::SigIgn) {
+                    sigaction(signal, &before).unwrap();
+                }
+            }
+        }
+    });
 }
 
 fn text(file: &File) -> String {
