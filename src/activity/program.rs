@@ -33,6 +33,8 @@ pub enum Exit {
     Stopped,
     /// It tried to use a terminal that it had not been lent.
     WantedTerminal,
+    /// Slurm ended it, so no exit code makes it a success.
+    Ended(Failure),
 }
 
 /// When and how to end a program early.
@@ -241,6 +243,7 @@ impl Exit {
         let status = match self {
             Self::Status(status) => status,
             Self::Stopped => return None,
+            Self::Ended(failure) => return Some(failure.clone()),
             Self::WantedTerminal => {
                 let message = "it tried to read the terminal; give the step `interactive: true`, \
                     or give it `stdin`";

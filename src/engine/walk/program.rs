@@ -35,7 +35,7 @@ impl<'a> Context<'a> {
             // These are in the run's own directory, and no trouble of any other run.
             Err(error) => return Err(Failure::new(FailureKind::Spawn, format!("{error:#}"))),
         };
-        let job = slurm::name_job(&mut launcher, &workspace.files.name);
+        let job = slurm::Job::prepare(&mut launcher, &workspace.files, &self.env, &self.dir);
         let given = self.env.iter().chain(&values);
         let given = given.map(|(name, value)| (name.clone().into(), Some(value.into())));
         let invocation = Invocation {
@@ -51,7 +51,7 @@ impl<'a> Context<'a> {
 
         let attempt = act.row.take().expect("a program's attempt is never carried on");
         let (row, marker) = (attempt.row, workspace.files.output.to_string_lossy().into());
-        let trace = Trace { marker, job };
+        let trace = Trace { marker, job: job.as_ref().map(|job| job.name.clone()) };
         journal.queue(Change::Attempt(Attempt { trace: Some(trace.clone()), ..attempt }));
         let had_begun = journal.update(&key, |node| std::mem::replace(&mut node.began, true));
         host.commit().await;
@@ -63,7 +63,7 @@ impl<'a> Context<'a> {
                 stopped
             }
             None => match self
-                .supervise(act, invocation, Launch { workspace, row, trace, is_local })
+                .supervise(act, invocation, Launch { workspace, row, trace, is_local, job })
                 .await
             {
                 Err(failure) => self.failed(&key, failure),

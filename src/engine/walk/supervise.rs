@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use super::Context;
 use super::attempt::Act;
 use super::checkpoints::Workspace;
-use crate::activity::{Capture, Exit, Files, Invocation, Loan, Running, Stopping};
+use crate::activity::{Capture, Exit, Files, Invocation, Loan, Running, Stopping, slurm};
 use crate::engine::outcome::Outcome;
 use crate::engine::stop::Halt;
 use crate::record::{Failure, FailureKind, Happening, Key, Trace, Values, limits};
@@ -27,6 +27,7 @@ pub struct Launch<'a> {
     pub trace: Trace,
     /// Whether it has no launcher, and so runs where we can see it.
     pub is_local: bool,
+    pub job: Option<slurm::Job>,
 }
 
 pub struct Ran {
@@ -116,6 +117,7 @@ impl<'a> Context<'a> {
         let is_read = self.instance.process.stdout_read.contains(&act.step.id);
         let keep = if is_read { limits::STDOUT.most } else { limits::UNREAD_STDOUT };
         let mut capture = Capture::new(&journal.secrets, keep, &mut pass_on);
+        capture.job = launch.job;
         if act.step.secret {
             capture.conceal(has_terminal);
         }
@@ -134,6 +136,7 @@ impl<'a> Context<'a> {
             journal.update(&key, |node| node.open = None);
             Exit::Stopped
         });
+        let exit = slurm::ended(capture.job.take(), exit).await;
         let exit = self.judge(&key, exit, has_terminal).await;
 
         // A secret step's values are learnt before its stderr is let out.

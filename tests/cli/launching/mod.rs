@@ -1,8 +1,10 @@
-//! Steps behind a launcher: ordinary programs here, and `srun` on a real cluster in `slurm`.
+//! Steps behind a launcher: ordinary programs here, a stand-in for `srun` in `srun`, and a real
+//! cluster in `slurm`.
 
 mod choosing;
 mod passing;
 mod slurm;
+mod srun;
 
 use std::fs;
 use std::path::{Path, PathBuf};
