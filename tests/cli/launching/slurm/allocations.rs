@@ -2,17 +2,8 @@
 
 use nix::sys::signal::Signal::{SIGKILL, SIGTERM};
 
-use super::cluster::{Cluster, DEAF, NOTED_SRUN, TIDY, blocking_step, squeue};
+use super::cluster::{Cluster, DEAF, NOTED_SRUN, TIDY, allocated, blocking_step, squeue};
 use crate::support::{FLOWRUN, until};
-
-/// Gives the runner a job of two CPUs, as `salloc` gives one to a shell.
-fn allocated(process: &str) -> Cluster {
-    let cluster = Cluster::new(process);
-    let salloc = cluster.spawn(&["salloc", "--no-shell", "--ntasks=2", "--job-name=outer"]);
-    salloc.wait().ok();
-    let id = squeue(&["--format=%i"]).concat();
-    cluster.env("SLURM_JOB_ID", &id)
-}
 
 fn step(trap: &str) -> String {
     blocking_step(&format!("launcher: [{NOTED_SRUN}, --ntasks=1, --exact]"), trap)
@@ -93,4 +84,46 @@ fn a_runner_in_a_batch_job_outlives_the_timeout_of_its_step() {
     sbatch.wait().ok();
     until("the runner to end", || cluster.log().contains("exit-"));
     assert_eq!(cluster.log(), "up tidied again exit-0");
+}
+
+#[test]
+#[ignore = "needs tests/slurm-cluster"]
+fn the_salloc_recipe_runs_its_steps_side_by_side_thanks_to_mem_0() {
+    let page = include_str!("../../../../docs/cluster.md");
+    let recipe = page.lines().find(|line| line.starts_with("salloc ")).unwrap();
+    let cluster = Cluster::new("");
+    cluster.write(
+        "batch.yaml",
+        "
+        steps:
+          - id: each
+            for_each: ${{ range(4) }}
+            concurrency: 4
+            timeout: 30s
+            run: echo up >> log; until test $(wc -l < log) -ge 4; do sleep 0.05; done
+        ",
+    );
+    cluster.shell(recipe).ok();
+    assert_eq!(cluster.log(), "up up up up");
+
+    // With `--immediate`, a step that would have to wait for memory fails instead.
+    cluster.write("log", "");
+    let without = format!("{} --grace 1s", recipe.replace("--mem=0", "--immediate=1"));
+    cluster.shell(&without).exits(1).says("Unable to create step");
+}
+
+#[test]
+#[ignore = "needs tests/slurm-cluster"]
+fn a_program_runs_once_unless_its_launcher_asks_for_more() {
+    for (launcher, log) in [
+        ("srun", "ran"),
+        ("srun --quiet nice -n 1", "ran"),
+        ("srun -n2", "ran ran"),
+        ("srun --nodes 1", "ran ran ran"),
+    ] {
+        let cluster = Cluster::new("steps: [{id: a, run: echo ran >> log}]");
+        let line = format!("salloc --ntasks=3 flowrun run p.yaml --launcher '{launcher}'");
+        cluster.shell(&line).ok();
+        assert_eq!(cluster.log(), log, "{launcher}");
+    }
 }

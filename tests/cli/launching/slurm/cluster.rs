@@ -87,6 +87,15 @@ impl Deref for Cluster {
     }
 }
 
+/// Gives the runner a job of two CPUs, as `salloc` gives one to a shell.
+pub fn allocated(process: &str) -> Cluster {
+    let cluster = Cluster::new(process);
+    let salloc = cluster.spawn(&["salloc", "--no-shell", "--ntasks=2", "--job-name=outer"]);
+    salloc.wait().ok();
+    let id = squeue(&["--format=%i"]).concat();
+    cluster.env("SLURM_JOB_ID", &id)
+}
+
 /// The names of the jobs that are queued, running or completing.
 pub fn squeue(args: &[&str]) -> Vec<String> {
     let mut command = Command::new("squeue");

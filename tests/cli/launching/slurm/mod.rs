@@ -6,5 +6,6 @@
 
 mod allocations;
 mod cluster;
+mod endings;
 mod running;
 mod stopping;

@@ -226,3 +226,32 @@ fn restart_repeats_no_step_while_slurm_cannot_say_whether_its_job_is_gone() {
     assert_eq!(cluster.log(), "up tidied again");
     assert_eq!(squeue(&["--states=PENDING,RUNNING"]), [""; 0]);
 }
+
+#[test]
+#[ignore = "needs tests/slurm-cluster"]
+fn thirty_jobs_are_stopped_with_fewer_calls_than_there_are_jobs() {
+    let cluster = Cluster::new(
+        "
+        steps:
+          - id: each
+            for_each: ${{ range(30) }}
+            concurrency: 30
+            launcher: [srun]
+            run: trap 'echo term >> log' TERM; echo up >> log; while :; do sleep 1 || true; done
+        ",
+    );
+    for tool in ["squeue", "scancel"] {
+        let script = format!("#!/bin/sh\necho {tool} >> calls; exec /usr/bin/{tool} \"$@\"\n");
+        cluster.write(&format!("counted/{tool}"), &script);
+    }
+    let line = "chmod +x counted/*; PATH=$PWD/counted:$PATH \
+                exec flowrun run p.yaml --jobs 30 --grace 5s";
+    let runner = cluster.bash(&["-c", line]);
+    until("all to start", || cluster.log().matches("up").count() == 30);
+    runner.stop(SIGTERM).exits(143);
+    assert_empty_queue("thirty jobs");
+    assert_eq!(cluster.log().matches("term").count(), 30);
+    let calls = cluster.read("calls");
+    assert!(calls.matches("squeue").count() < 30, "{calls}");
+    assert!(calls.matches("scancel").count() < 10, "{calls}");
+}
