@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use crate::record::secret::{Masker, Secrets};
-use crate::record::{Stream, limits};
+use crate::record::{Stream, garbled, limits};
 
 /// Much more than is shown, so that a secret cut in two at its start is never among the last lines.
 const TAIL_WINDOW: usize = 64 * 1024;
@@ -90,7 +90,7 @@ impl<'a> Capture<'a> {
         if bytes.len() as u64 != self.stdout_size || length > self.keep {
             return Err(self.stdout_size);
         }
-        Ok(String::from_utf8_lossy(&bytes[..length]).into_owned())
+        Ok(garbled::decode(&bytes[..length]))
     }
 
     /// Passes on what was held back, and gives the last lines of stderr, sealed.
@@ -98,7 +98,11 @@ impl<'a> Capture<'a> {
         if self.hides_stdout && self.stdout_size > 0 {
             (self.pass_on)(Stream::Stdout, [crate::record::secret::MASK, "\n"].concat().into());
         }
-        let withheld = self.withheld.take().unwrap_or_default();
+        let withheld = self.withheld.take().map(|withheld| without_trace(&withheld));
+        if let Some(withheld) = &withheld {
+            self.stderr_tail = withheld[withheld.len().saturating_sub(TAIL_WINDOW)..].into();
+        }
+        let withheld = withheld.unwrap_or_default();
         self.mask(Stream::Stdout, &[], true);
         self.mask(Stream::Stderr, &withheld, true);
         let tail = String::from_utf8_lossy(&self.stderr_tail);
@@ -110,4 +114,27 @@ impl<'a> Capture<'a> {
         let bytes = sealed.ceil_char_boundary(sealed.len().saturating_sub(TAIL_BYTES));
         sealed[lines.max(bytes)..].into()
     }
+}
+
+/// Takes out what `set -x` has traced, which shows a secret step's values before they are known to
+/// be secrets. A traced value can span lines, so all goes from the first such line to the last.
+fn without_trace(stderr: &[u8]) -> Vec<u8> {
+    let is_traced = |line: &&[u8]| line.starts_with(b"+") && line.contains(&b' ');
+    let lines: Vec<_> = stderr.split_inclusive(|byte| *byte == b'\n').collect();
+    let Some((first, mut last)) =
+        lines.iter().position(is_traced).zip(lines.iter().rposition(is_traced))
+    else {
+        return stderr.into();
+    };
+    // bash puts a value of several lines in single quotes.
+    let turns_quote = |line: &[u8]| {
+        let quotes = memchr::memchr_iter(b'\'', line).count();
+        (quotes - memchr::memmem::find_iter(line, b"\\'").count()) % 2 == 1
+    };
+    if turns_quote(lines[last]) {
+        last +=
+            lines[last + 1..].iter().position(|line| turns_quote(line)).map_or(0, |more| more + 1);
+    }
+    let note: &[u8] = b"flowrun: the trace of a secret step is left out\n";
+    [&lines[..first], &[note], &lines[last + 1..]].concat().concat()
 }

@@ -3,49 +3,55 @@
 
 use std::time::Duration;
 
-use crate::record::{Failure, FailureKind, OnFailure, Values, parse_duration};
+use crate::record::{Failure, FailureKind, OnFailure, Values, garbled, parse_duration};
 
-pub fn outputs(text: &str) -> Result<Values, Failure> {
-    let malformed = |number: usize, why: &str| {
+/// The outputs up to the first line that cannot be read, and what is wrong with that one.
+pub fn outputs(bytes: &[u8]) -> (Values, Option<Failure>) {
+    let mut outputs = Values::new();
+    let flaw = add_outputs(bytes, &mut outputs).err().map(|(number, why)| {
         Failure::new(FailureKind::Output, format!("line {number} of $FLOWRUN_OUTPUT {why}"))
-    };
-    let (mut outputs, mut lines) = (Values::new(), text.split('\n').zip(1..));
+    });
+    (outputs, flaw)
+}
+
+fn add_outputs(bytes: &[u8], outputs: &mut Values) -> Result<(), (usize, &'static str)> {
+    let mut lines = bytes.split(|byte| *byte == b'\n').zip(1..);
     while let Some((line, number)) = lines.next() {
-        let (line, has_return) = line.strip_suffix('\r').map_or((line, false), |line| (line, true));
-        if line.trim().is_empty() {
+        let without_return = line.strip_suffix(b"\r");
+        let line = without_return.unwrap_or(line);
+        if line.trim_ascii().is_empty() {
             continue;
         }
-        let block = line.split_once("<<").filter(|(name, _)| !name.contains('='));
-        let named = block.or(line.split_once('=')).map(|(name, rest)| (name.trim(), rest));
-        let Some((name, rest)) = named.filter(|(name, _)| !name.is_empty() && !name.contains(' '))
-        else {
-            let why =
-                "is not `name=value`; for several lines write `name<<END`, the lines, and `END`";
-            return Err(malformed(number, why));
+        let equals = memchr::memchr(b'=', line);
+        let block = memchr::memmem::find(&line[..equals.unwrap_or(line.len())], b"<<");
+        let name =
+            block.or(equals).and_then(|end| str::from_utf8(&line[..end]).ok()).map(str::trim);
+        let name = name.filter(|name| !name.is_empty() && !name.contains(' ')).ok_or((
+            number,
+            "is not `name=value`; for several lines write `name<<END`, the lines, and `END`",
+        ))?;
+        let Some(block) = block else {
+            let value = equals.map_or(line, |equals| &line[equals + 1..]);
+            outputs.insert(name.into(), garbled::decode(value).into());
+            continue;
         };
-        if block.is_none() {
-            outputs.insert(name.into(), rest.into());
-            continue;
+        let delimiter = line[block + 2..].trim_ascii();
+        if delimiter.is_empty() {
+            return Err((number, "starts a block with no delimiter; write `name<<END`"));
         }
-        if rest.trim().is_empty() {
-            return Err(malformed(number, "starts a block with no delimiter; write `name<<END`"));
-        }
+        let unended = "starts a block that never ends; its delimiter needs a line of its own";
         let mut value = Vec::new();
         loop {
-            let Some((line, _)) = lines.next() else {
-                return Err(malformed(
-                    number,
-                    "starts a block that never ends; its delimiter needs a line of its own",
-                ));
-            };
-            match line.strip_suffix('\r').filter(|_| has_return).unwrap_or(line) {
-                line if line == rest.trim() => break,
+            let (line, _) = lines.next().ok_or((number, unended))?;
+            // A block that begins with CRLF has it on every line.
+            match without_return.and(line.strip_suffix(b"\r")).unwrap_or(line) {
+                line if line == delimiter => break,
                 line => value.push(line),
             }
         }
-        outputs.insert(name.into(), value.join("\n").into());
+        outputs.insert(name.into(), garbled::decode(&value.join(&b'\n')).into());
     }
-    Ok(outputs)
+    Ok(())
 }
 
 /// A step's own say on its failure.

@@ -7,22 +7,18 @@ use std::io::{self, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use nix::errno::Errno;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use tokio::process::{Child, Command};
 
 use super::program::Pipes;
-use super::{Files, Running};
+use super::{Files, Running, ShellScript, processes};
 use crate::record::{Failure, FailureKind, limits};
 
 pub enum Line {
-    /// `words` are its arguments if it is one plain command.
-    Script {
-        text: Arc<str>,
-        words: Option<Vec<String>>,
-    },
+    Script(ShellScript),
     Words(Vec<String>),
 }
 
@@ -36,14 +32,15 @@ pub struct Invocation {
     pub interactive: bool,
 }
 
-static SHELL: LazyLock<PathBuf> = LazyLock::new(|| {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    find("bash", &path, "/".as_ref()).unwrap_or("/bin/sh".into())
-});
-
-const VALUES_GUARD: &str =
-    ": \"${FLOWRUN_VALUE_0?the launcher did not pass the environment on}\"; ";
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// What every program gets, unless its step says otherwise.
+static BASE_ENV: LazyLock<Vec<(&str, OsString)>> = LazyLock::new(|| {
+    // A bash at the first level takes itself for a login over ssh, and reads `~/.bashrc`.
+    let level = std::env::var("SHLVL").ok().and_then(|level| level.parse::<u32>().ok());
+    let level = (level.unwrap_or(0) == 0).then(|| ("SHLVL", "1".into()));
+    level.into_iter().chain(processes::outer_steps()).collect()
+});
 
 /// Whether a variable can give a plain command another meaning in bash.
 fn steers_bash(name: &OsStr) -> bool {
@@ -54,7 +51,7 @@ static RUNNER_STEERS_BASH: LazyLock<bool> =
     LazyLock::new(|| std::env::vars_os().any(|(name, _)| steers_bash(&name)));
 
 /// Looks a program up ourselves, since leaving it to the library would force a slow `fork`.
-fn find(program: &str, path: &OsStr, dir: &Path) -> Option<PathBuf> {
+pub(super) fn find(program: &str, path: &OsStr, dir: &Path) -> Option<PathBuf> {
     if program.contains('/') {
         return Some(program.into());
     }
@@ -86,32 +83,19 @@ impl Invocation {
         // The `.` makes a file fail here, and not in the spawn.
         self.dir = self.dir.join(".").canonicalize().map_err(missing)?;
         self.check_values()?;
-        let in_shell = |text: &str| {
-            let mut words = vec![SHELL.to_string_lossy().into_owned()];
-            words.extend(["-e", "-o", "pipefail"].map(String::from));
-            if text.len() <= limits::ARGUMENT.most {
-                words.extend(["-c", "--", text].map(String::from));
-            } else {
-                let script = files.script.get_or_init(|| files.output.with_extension("script"));
-                std::fs::write(script, text).map_err(|error| {
-                    cannot_start(format!("cannot write the script to a file: {error}"))
-                })?;
-                words.push(script.to_string_lossy().into_owned());
-            }
-            Ok(words)
-        };
+        self.expand_home_in_path();
         let words = match &self.line {
             Line::Words(words) => words.clone(),
-            Line::Script { text, words } => {
+            Line::Script(script) => {
                 // If it cannot be started, the shell knows what that means: 126, 127, or a script
                 // with no `#!`.
-                let plain = words.as_ref().filter(|_| self.may_skip_shell());
+                let plain = script.plain_words().filter(|_| self.may_skip_shell());
                 if let Some(running) = plain.and_then(|words| self.start(words, files).ok()) {
                     return Ok(running);
                 }
-                // Values travel in the environment, and must never turn into empty text.
-                let may_lose_values = !self.launcher.is_empty() && text.contains("FLOWRUN_VALUE_0");
-                in_shell(&[if may_lose_values { VALUES_GUARD } else { "" }, text].concat())?
+                script.command(!self.launcher.is_empty(), files).map_err(|error| {
+                    cannot_start(format!("cannot write the script to a file: {error}"))
+                })?
             }
         };
         // `srun` takes a lone `:` for the start of a second job, even after `--`.
@@ -129,13 +113,31 @@ impl Invocation {
     fn may_skip_shell(&self) -> bool {
         let steered = *RUNNER_STEERS_BASH
             || self.env.iter().any(|(name, _)| steers_bash(OsStr::new(&**name)));
-        self.launcher.is_empty() && !steered
+        // Only bash knows whose home `~name` is.
+        let path = self.variable("PATH").unwrap_or_default();
+        self.launcher.is_empty() && !steered && !path.as_encoded_bytes().contains(&b'~')
+    }
+
+    fn variable(&self, name: &str) -> Option<OsString> {
+        let own = self.env.iter().rfind(|(own, _)| *own == name);
+        own.map_or_else(|| std::env::var_os(name), |(_, value)| value.clone())
+    }
+
+    /// bash takes `~/bin` in `PATH` for a folder in the home, and nothing else does.
+    fn expand_home_in_path(&mut self) {
+        let path = self.variable("PATH").filter(|path| path.as_encoded_bytes().contains(&b'~'));
+        let Some((path, home)) = path.zip(self.variable("HOME")) else { return };
+        let folders = std::env::split_paths(&path).map(|folder| match folder.strip_prefix("~") {
+            Ok(inside) => Path::new(&home).join(inside),
+            Err(_) => folder,
+        });
+        self.env.push(("PATH".into(), Some(std::env::join_paths(folders).unwrap_or(path.clone()))));
     }
 
     fn check_values(&self) -> Result<(), Failure> {
         let words = match &self.line {
             Line::Words(words) => &words[..],
-            Line::Script { .. } => &[],
+            Line::Script(_) => &[],
         };
         let words = words.iter().chain(&self.launcher).map(|word| (0, word.as_bytes()));
         let variables = self
@@ -162,11 +164,11 @@ impl Invocation {
     }
 
     fn start(&self, words: &[String], files: &Files) -> io::Result<Running> {
-        let own_path = self.env.iter().rev().find(|(name, _)| *name == "PATH");
-        let path = own_path.map_or_else(|| std::env::var_os("PATH"), |(_, path)| path.clone());
+        let path = self.variable("PATH");
         let program = find(&words[0], &path.unwrap_or_default(), &self.dir).ok_or(Errno::ENOENT)?;
         let mut command = Command::new(program);
         command.arg0(&words[0]).args(&words[1..]).current_dir(&self.dir).env("PWD", &self.dir);
+        command.envs(BASE_ENV.iter().cloned());
         for (name, value) in &self.env {
             match value {
                 Some(value) => command.env(&**name, value),

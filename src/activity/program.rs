@@ -1,10 +1,10 @@
 //! Watches over a running program until it and, if it is stopped, its whole group have ended.
 
-use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -14,11 +14,12 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::net::unix::pipe::Receiver;
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 use tokio::time::{Instant, sleep_until};
 
+use super::processes::{realm, ticks_since_boot};
 use super::{Capture, Terminal, group, slurm};
-use crate::record::{Events, Failure, FailureKind, Stream, Trace};
+use crate::record::{Events, Failure, FailureKind, NotedGroup, Stream, Trace};
 
 /// How long output may trail the exit, as from `> >(tee log)`. A program left in the background
 /// holds the pipes open for ever, so their end cannot be waited for.
@@ -167,23 +168,15 @@ impl Running {
         }
     }
 
-    /// Whether it has ended, and left nothing in the background.
-    pub fn is_gone(&self) -> bool {
-        self.pipes.iter().all(|pipe| pipe.0.is_none())
-            && killpg(self.group, None) == Err(Errno::ESRCH)
+    /// Its process group, if programs in the background are still in it.
+    pub fn remaining_group(&self) -> Option<NotedGroup> {
+        killpg(self.group, None).ok()?;
+        Some(NotedGroup { id: self.group.as_raw(), ticks: ticks_since_boot()?, realm: realm() })
     }
 
-    /// Gives the pipes that a background program still holds to a reader that outlives the runner.
-    /// If they were closed, its next write would kill it.
-    pub fn leave_behind(self, mut sink: impl FnMut() -> Option<File>) {
-        for pipe in self.pipes.into_iter().filter_map(|pipe| pipe.0?.into_blocking_fd().ok()) {
-            let mut reader = Command::new("cat");
-            reader
-                .stdin(pipe)
-                .stdout(sink().map_or(Stdio::null(), Stdio::from))
-                .stderr(Stdio::null());
-            let _ = reader.current_dir("/").process_group(0).spawn();
-        }
+    /// The pipes that a program in the background still holds.
+    pub fn open_pipes(self) -> impl Iterator<Item = OwnedFd> {
+        self.pipes.into_iter().filter_map(|pipe| pipe.0?.into_blocking_fd().ok())
     }
 }
 
@@ -227,17 +220,23 @@ pub(super) async fn stop(
         Some(job) => (slurm::signal(job, signal, grace, hurry.clone()).await, Signal::SIGTERM),
         None => (Ok(()), signal),
     };
-    let groups = group::marked(&trace.marker, leader);
-    group::end(&groups, signal, grace, hurry.clone()).await?;
-    // A trap may have started more.
-    group::end(&group::marked(&trace.marker, None), Signal::SIGKILL, grace, hurry).await?;
+    let had_any = group::end_all(leader, &[&trace.marker], signal, grace, hurry).await?;
     if let Some(job) = &trace.job {
         asked.and(slurm::remove(job).await)?;
     }
-    Ok(!groups.is_empty())
+    Ok(had_any)
 }
 
 impl Exit {
+    /// As a shell gives it: 128 + N for a program that signal N killed.
+    pub fn code(&self) -> Option<i32> {
+        match self {
+            Self::Status(status) => status.code().or(status.signal().map(|number| 128 + number)),
+            Self::Ended(failure) => failure.exit_code,
+            Self::Stopped | Self::WantedTerminal => None,
+        }
+    }
+
     /// Why this is a failure, if it is one.
     pub fn failure(&self, ok_exit_codes: &[i32]) -> Option<Failure> {
         let status = match self {
@@ -250,23 +249,20 @@ impl Exit {
                 return Some(Failure::new(FailureKind::Signal, message));
             }
         };
-        let Some(code) = status.code() else {
-            let number = status.signal().unwrap_or_default();
-            let name = Signal::try_from(number).map_or("unnamed", Signal::as_str);
-            return Some(Failure::new(
-                FailureKind::Signal,
-                format!("killed by signal {number} ({name})"),
-            ));
-        };
+        let code = self.code().filter(|code| !ok_exit_codes.contains(code))?;
         let meaning = match code {
             126 => " (a command is not executable)",
             141 => " (SIGPIPE: a reader such as `head` or `grep -q` closed a pipe early)",
             127 => " (a command was not found)",
             _ => "",
         };
-        (!ok_exit_codes.contains(&code)).then(|| Failure {
-            exit_code: Some(code),
-            ..Failure::new(FailureKind::Exit, format!("exited with code {code}{meaning}"))
-        })
+        let failure = match status.signal() {
+            Some(number) => {
+                let name = Signal::try_from(number).map_or("unnamed", Signal::as_str);
+                Failure::new(FailureKind::Signal, format!("killed by signal {number} ({name})"))
+            }
+            None => Failure::new(FailureKind::Exit, format!("exited with code {code}{meaning}")),
+        };
+        Some(Failure { exit_code: Some(code), ..failure })
     }
 }

@@ -7,10 +7,10 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use nix::sys::signal::{Signal, raise};
-use nix::time::{ClockId, clock_gettime};
-use nix::unistd::{Pid, SysconfVar, sysconf};
+use nix::unistd::Pid;
 
-use super::group::{self, Living};
+use super::group;
+use super::processes::{Living, realm, ticks_since_boot};
 
 const FILE: &str = "roster";
 const LINE: usize = 128;
@@ -24,19 +24,6 @@ pub struct Roster {
 
 /// Keeps a program on the roster.
 pub struct Entry<'a>(&'a Roster, usize);
-
-/// Process ids mean something only within one boot and one namespace.
-fn realm() -> String {
-    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-    format!("{} {}", boot.trim(), namespace.display())
-}
-
-fn ticks_since_boot() -> Option<u64> {
-    let now = std::time::Duration::from(clock_gettime(ClockId::CLOCK_BOOTTIME).ok()?);
-    let rate = sysconf(SysconfVar::CLK_TCK).ok()??;
-    Some((now.as_secs_f64() * rate as f64) as u64)
-}
 
 fn write_line(file: &File, number: usize, text: &str) {
     let line = format!("{text:<width$}\n", width = LINE - 1);

@@ -4,9 +4,10 @@
 use std::cell::{Cell, RefCell};
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
+use std::time::SystemTime;
 
 use super::program::Pipes;
 use super::{Control, files};
@@ -23,9 +24,8 @@ pub struct Scratch {
     dir: PathBuf,
     token: String,
     made: Cell<u64>,
-    /// Files that were left empty. Renaming one takes a third of the time of making and removing
-    /// it.
-    blanks: RefCell<Vec<PathBuf>>,
+    /// Empty files of attempts that have ended, to be removed while the next program runs.
+    spent: RefCell<Vec<PathBuf>>,
     /// Made while a program runs and the runner has nothing to do.
     spare: RefCell<Option<Files>>,
 }
@@ -35,10 +35,59 @@ pub struct Files {
     pub name: String,
     pub output: PathBuf,
     pub control: PathBuf,
+    /// Tells the output file from another that has taken its name.
+    identity: Identity,
     /// Set if the script was too long to be an argument.
     pub(super) script: OnceLock<PathBuf>,
     /// For the first try at starting the program.
     pub(super) pipes: Mutex<Option<Pipes>>,
+}
+
+type Identity = (u64, Option<SystemTime>);
+
+fn identity(file: &Metadata) -> Identity {
+    (file.ino(), file.created().ok())
+}
+
+/// What an attempt wrote.
+pub struct Written {
+    /// As far as they could be read.
+    pub outputs: Values,
+    /// Why they are not all that the program meant to give.
+    pub flaw: Option<Failure>,
+    pub control: Control,
+}
+
+/// Reads up to a little past the limit.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    // A step may have put a pipe in its place.
+    let file = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?;
+    let mut bytes = Vec::new();
+    file.take(limits::OUTPUTS.most as u64 + 4096).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(super) fn read_outputs(path: &Path) -> (Values, Option<Failure>) {
+    let flaw = match read(path) {
+        Ok(bytes) if bytes.len() <= limits::OUTPUTS.most => return files::outputs(&bytes),
+        Ok(_) => Failure::limit(format!(
+            "$FLOWRUN_OUTPUT is past {}; write the data to a file, and output its path",
+            limits::OUTPUTS
+        )),
+        Err(error) => {
+            Failure::new(FailureKind::Output, format!("cannot read $FLOWRUN_OUTPUT: {error}"))
+        }
+    };
+    (Values::new(), Some(flaw))
+}
+
+/// Whether an attempt's outputs still lie in this folder of a dead runner.
+pub(super) fn has_outputs(dir: &Path) -> bool {
+    let mut entries = dir.read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| {
+        entry.path().extension().is_some_and(|extension| extension == "output")
+            && entry.metadata().is_ok_and(|file| file.len() > 0)
+    })
 }
 
 impl Scratch {
@@ -48,7 +97,7 @@ impl Scratch {
             dir: parent.join([PREFIX, &token].concat()),
             token,
             made: Cell::new(0),
-            blanks: RefCell::default(),
+            spent: RefCell::default(),
             spare: RefCell::default(),
         }
     }
@@ -59,7 +108,8 @@ impl Scratch {
 
     pub fn take(&self) -> io::Result<Files> {
         // A step, or the system's cleaner, may have emptied the temporary folder meanwhile.
-        let spare = self.spare.take().filter(|spare| spare.output.exists());
+        let spare =
+            self.spare.take().filter(|spare| spare.output.exists() && spare.control.exists());
         spare.map_or_else(|| self.make_files(), Ok)
     }
 
@@ -69,69 +119,72 @@ impl Scratch {
         *spare = spare.take().or_else(|| self.make_files().ok());
     }
 
+    pub fn remove_spent(&self) {
+        self.spent.take().iter().for_each(|path| _ = fs::remove_file(path));
+    }
+
     fn make_files(&self) -> io::Result<Files> {
         let name = format!("{}-{}", self.token, self.made.replace(self.made.get() + 1));
         let output = self.dir.join(format!("{name}.output"));
         let control = output.with_extension("control");
-        self.make(&output).and_then(|()| self.make(&control))?;
+        let identity = identity(&self.make(&output)?.metadata()?);
+        self.make(&control)?;
         Ok(Files {
             name,
             output,
             control,
+            identity,
             script: OnceLock::new(),
             pipes: Mutex::new(Pipes::new().ok()),
         })
     }
 
-    fn make(&self, path: &Path) -> io::Result<()> {
-        let blank = self.blanks.borrow_mut().pop();
-        if blank.is_none_or(|blank| fs::rename(blank, path).is_err())
-            && File::create_new(path).is_err()
-        {
+    /// No file is used twice, since a program that an earlier attempt left may still have it open.
+    fn make(&self, path: &Path) -> io::Result<File> {
+        File::create_new(path).or_else(|_| {
             // Not recursive: if the name is taken, the folder is someone else's.
             DirBuilder::new().mode(0o700).create(&self.dir)?;
-            File::create_new(path)?;
-        }
-        Ok(())
+            File::create_new(path)
+        })
     }
 
-    /// Reads a file, up to a little past the limit, and disposes of it.
-    fn consume(&self, path: PathBuf, is_abandoned: bool) -> io::Result<Vec<u8>> {
-        let is_blank =
-            |file: Metadata| file.is_file() && file.len() == 0 && !file.permissions().readonly();
-        let mut bytes = Vec::new();
-        if is_abandoned && path.symlink_metadata().is_ok_and(is_blank) {
-            self.blanks.borrow_mut().push(path);
-            return Ok(bytes);
+    /// Reads a file and disposes of it.
+    fn consume<T: Default>(
+        &self,
+        path: PathBuf,
+        found: &io::Result<Metadata>,
+        read: impl Fn(&Path) -> T,
+    ) -> T {
+        if found.as_ref().is_ok_and(|file| file.is_file() && file.len() == 0) {
+            self.spent.borrow_mut().push(path);
+            return T::default();
         }
-        // A step may have put a pipe in its place.
-        let opened = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(&path);
+        let content = read(&path);
         let _ = fs::remove_file(path);
-        match opened {
-            Ok(file) => file.take(limits::OUTPUTS.most as u64 + 4096).read_to_end(&mut bytes)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
-            Err(error) => return Err(error),
-        };
-        Ok(bytes)
+        content
     }
 
-    /// `are_abandoned` says that the attempt has left nothing running that could still write to
-    /// them.
-    pub fn collect(&self, files: Files, are_abandoned: bool) -> (Result<Values, Failure>, Control) {
+    pub fn collect(&self, files: Files) -> Written {
         files.script.get().map(fs::remove_file);
-        let outputs = match self.consume(files.output, are_abandoned) {
-            Ok(bytes) if bytes.len() > limits::OUTPUTS.most => Err(Failure::limit(format!(
-                "$FLOWRUN_OUTPUT is past {}; write the data to a file, and output its path",
-                limits::OUTPUTS
-            ))),
-            Ok(bytes) => files::outputs(&String::from_utf8_lossy(&bytes)),
-            Err(error) => Err(Failure::new(
-                FailureKind::Output,
-                format!("cannot read $FLOWRUN_OUTPUT: {error}"),
-            )),
+        let [output, control] = [&files.output, &files.control].map(|path| path.symlink_metadata());
+        // A step may put another file in the place of its outputs. But if the control file is gone
+        // too, both were cleaned away, and the step's next `>>` has made a new one.
+        let is_lost = match &output {
+            Ok(output) => control.is_err() && identity(output) != files.identity,
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
         };
-        let control = self.consume(files.control, are_abandoned).unwrap_or_default();
-        (outputs, Control::parse(&String::from_utf8_lossy(&control)))
+        let (outputs, flaw) = self.consume(files.output, &output, read_outputs);
+        let control = self.consume(files.control, &control, |path| read(path).unwrap_or_default());
+        let lost = || {
+            let message = format!(
+                "$FLOWRUN_OUTPUT was removed while the step ran, so its outputs may be lost; keep \
+                 whatever cleans {} away from it, or give flowrun another TMPDIR",
+                self.dir.parent().unwrap_or(&self.dir).display()
+            );
+            Failure::new(FailureKind::Output, message)
+        };
+        let control = Control::parse(&String::from_utf8_lossy(&control));
+        Written { outputs, flaw: is_lost.then(lost).or(flaw), control }
     }
 }
 

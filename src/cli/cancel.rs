@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Global;
 use super::session::Session;
 use crate::engine::OnSignal;
-use crate::engine::cancel::{Cancelled, cancel};
+use crate::engine::cancel::{Cancelled, Target, cancel};
 use crate::report::{Look, summary};
 
 /// Stop a run for good, or cancel the child of one call. `finally` steps run
@@ -18,6 +18,9 @@ pub struct Args {
     run: String,
     /// The call whose child is cancelled
     path: Option<String>,
+    /// Give up the clean-up that has failed or was cut short after an earlier cancel or abort
+    #[arg(long, conflicts_with = "path")]
+    force: bool,
 }
 
 impl Args {
@@ -29,9 +32,11 @@ impl Args {
             .path
             .as_ref()
             .map_or(format!("run {}", run.id), |path| format!("the child of {path}"));
+        let whole = if self.force { Target::RestOfCleanup } else { Target::Run };
+        let target = self.path.as_deref().map_or(whole, Target::Child);
         let began = Instant::now();
         session.drive(async {
-            match cancel(&session.host, &run, self.path.as_deref()).await? {
+            match cancel(&session.host, &run, target).await? {
                 Cancelled::Passed => session
                     .say(&format!("{what} is cancelled; the run's runner sees to the clean-up")),
                 Cancelled::Done(run) => {

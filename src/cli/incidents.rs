@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{Global, json_line, print};
-use crate::report::{json, tables};
+use crate::report::incidents;
 use crate::store::Store;
 
-/// List the failed steps that wait for an operator, with the command that retries each
+/// List the failed and interrupted steps that wait for an operator, with the ways to go on
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  flowrun incidents --json | jq -r '.[].command'")]
 pub struct Args {
@@ -21,23 +21,16 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global) -> Result<()> {
         let (store, commands) = (Store::open_existing(&global.state_dir())?, global.commands());
-        let found =
-            store.map(|store| store.incidents(None, None, self.limit.unwrap_or(usize::MAX)));
-        let found = found.transpose()?.unwrap_or_default();
+        let limit = self.limit.unwrap_or(usize::MAX);
         if self.json {
-            let all: Vec<_> = found
-                .iter()
-                .map(|(_, run, incident)| json::incident(run, incident, &commands))
-                .collect();
-            return print(&json_line(&all)?);
+            let all = store.map(|store| incidents::json(&store, limit, &commands)).transpose()?;
+            return print(&json_line(&all.unwrap_or_default())?);
         }
-        if found.is_empty() {
+        let text = store.map(|store| incidents::text(&store, limit, &commands)).transpose()?;
+        let text = text.unwrap_or_default();
+        if text.is_empty() {
             global.say("no incidents");
         }
-        let all: Vec<_> = found
-            .iter()
-            .map(|(_, run, incident)| tables::incident(run, incident, &commands))
-            .collect();
-        print(&all.join("\n"))
+        print(&text)
     }
 }

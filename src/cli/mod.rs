@@ -16,14 +16,17 @@ mod session;
 mod signal;
 mod status;
 
+use std::cell::Cell;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
-use nix::sys::signal::{SigHandler, Signal};
+use nix::sys::signal::{SigHandler, Signal, killpg, raise};
+use nix::unistd::getpgrp;
 
+use crate::activity::leave_a_reaper_behind;
 use crate::record::{Problem, Run};
 use crate::report::Commands;
 use crate::store::Store;
@@ -59,6 +62,28 @@ struct Global {
     /// Say nothing but failures. Steps' own output still comes through
     #[arg(long, short, global = true)]
     quiet: bool,
+    #[arg(skip)]
+    interrupt: Cell<Option<Interrupt>>,
+}
+
+/// An INT that flowrun has dealt with. It dies of it in the end, since only that tells a shell to
+/// leave the loop that it runs flowrun in.
+#[derive(Clone, Copy)]
+enum Interrupt {
+    Own,
+    /// Ctrl-C went to a step that had the terminal, and so the shell has yet to get it.
+    Group,
+}
+
+impl Interrupt {
+    fn deliver(self) {
+        // SAFETY: this installs no handler.
+        let _ = unsafe { nix::sys::signal::signal(Signal::SIGINT, SigHandler::SigDfl) };
+        let _ = match self {
+            Self::Own => raise(Signal::SIGINT),
+            Self::Group => killpg(getpgrp(), Signal::SIGINT),
+        };
+    }
 }
 
 #[derive(Subcommand)]
@@ -94,19 +119,28 @@ pub fn main() -> ExitCode {
         fastrand::seed(seed);
     }
     set_signals();
+    // SAFETY: no other thread has been started yet.
+    let reaped = unsafe { leave_a_reaper_behind() }.context("cannot act as process 1");
+    let code = error::exit(reaped.and_then(|()| dispatch(command, &global)));
+    global.interrupt.take().inspect(|interrupt| interrupt.deliver());
+    code
+}
+
+/// Gives the exit code.
+fn dispatch(command: Command, global: &Global) -> Result<u8> {
     let done = match command {
-        Command::Run(args) => return error::exit(args.run(&global)),
-        Command::Restart(args) => return error::exit(args.run(&global)),
-        Command::Status(args) => args.run(&global),
-        Command::Logs(args) => args.run(&global),
-        Command::Cancel(args) => args.run(&global),
-        Command::Incidents(args) => args.run(&global),
-        Command::Signal(args) => args.run(&global),
-        Command::Scheduler(args) => args.run(&global),
-        Command::Serve(args) => args.run(&global),
-        Command::Prune(args) => args.run(&global),
-        Command::Init(args) => args.run(&global),
-        Command::Validate(args) => return error::exit(args.run(&global)),
+        Command::Run(args) => return args.run(global),
+        Command::Restart(args) => return args.run(global),
+        Command::Status(args) => args.run(global),
+        Command::Logs(args) => args.run(global),
+        Command::Cancel(args) => args.run(global),
+        Command::Incidents(args) => args.run(global),
+        Command::Signal(args) => args.run(global),
+        Command::Scheduler(args) => args.run(global),
+        Command::Serve(args) => args.run(global),
+        Command::Prune(args) => args.run(global),
+        Command::Init(args) => args.run(global),
+        Command::Validate(args) => return args.run(global),
         Command::Graph(args) => args.run(),
         Command::Schema => print(&format!("{:#}\n", crate::definition::schema())),
         Command::Completions { shell } => {
@@ -115,7 +149,7 @@ pub fn main() -> ExitCode {
             print(&String::from_utf8_lossy(&script))
         }
     };
-    error::exit(done.map(|()| 0))
+    done.map(|()| 0)
 }
 
 /// Makes a write past the file size limit an error and not our death, by a handler, since steps

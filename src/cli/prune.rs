@@ -8,10 +8,10 @@ use indicatif::HumanBytes;
 use super::Global;
 use super::session::Session;
 use crate::engine::{OnSignal, shared_checkpoints};
-use crate::record::wording::counted;
-use crate::record::{Run, Time, parse_duration};
+use crate::record::wording::{counted, first_of};
+use crate::record::{Run, Stream, Time, parse_duration};
 use crate::report::Look;
-use crate::store::{self, Store};
+use crate::store::{Removed, Store};
 
 /// Delete old runs with their logs, and give the disk space back
 #[derive(clap::Args)]
@@ -36,12 +36,15 @@ impl Args {
         let session = Session::new(global, store, 1, OnSignal::Interrupt, Look::default());
         let host = &session.host;
         // Once the run is gone, nothing could find what it has left behind.
-        let let_go = async |run: &Run| {
+        let let_go = async |run: &Run, removed: &mut Removed| {
             tokio::task::consume_budget().await;
             anyhow::ensure!(host.signal().is_none(), "interrupted");
-            host.stop_survivors(run).await?;
-            store::remove(&shared_checkpoints(run, &run.home.dir_beside(host.store.dir())))?;
-            Ok(())
+            if let Err(error) = host.stop_survivors(run).await {
+                removed.left.push(format!("run {}: {error:#}", run.id));
+                return Ok(false);
+            }
+            removed.remove(&shared_checkpoints(run, &run.home.dir_beside(host.store.dir())));
+            Ok(true)
         };
         session.drive(async {
             let pruned =
@@ -49,8 +52,11 @@ impl Args {
             session.say(&format!(
                 "deleted {}, and freed {}",
                 counted(pruned.runs, "run"),
-                HumanBytes(pruned.bytes)
+                HumanBytes(pruned.removed.bytes)
             ));
+            for left in first_of(pruned.removed.left, 20) {
+                session.print(Stream::Stderr, format!("warning: could not remove {left}\n"));
+            }
             Ok(())
         })
     }

@@ -12,7 +12,7 @@ use super::{Cli, Global, current_dir, print, restart};
 use crate::definition::{Definition, PIPED, Process};
 use crate::engine::{Mode, Restart, RestartRequest, Start};
 use crate::expr::text_of;
-use crate::record::wording::{excerpt, listed, quoted};
+use crate::record::wording::{excerpt, first_of, quoted};
 use crate::record::{OnFailure, Options, Problem, Run, RunStatus, parse_duration};
 use crate::store::Store;
 
@@ -95,9 +95,10 @@ impl Args {
         if self.help {
             return print(&help(&Definition::read(&dir, file, None)?, file)).map(|()| 0);
         }
-        if let Some(id) = self.id.as_ref().filter(|_| self.resume)
-            && let Some(store) = Store::open_existing(&global.state_dir())?
+        let mut existing = Store::open_existing(&global.state_dir())?;
+        if let Some((id, store)) = self.id.as_ref().filter(|_| self.resume).zip(existing.as_ref())
             && let Some(run) = store.with_id(id)?
+            && let Some(store) = existing.take()
         {
             return self.resume(global, store, run, file);
         }
@@ -106,12 +107,13 @@ impl Args {
             dir,
             self.id.clone(),
             self.inputs.values()?,
+            existing.as_ref(),
         )?;
         let mut options = Options::default();
         self.apply(&mut options);
         let session = Session::for_run(
             global,
-            Store::open(&global.state_dir())?,
+            existing.map_or_else(|| Store::open(&global.state_dir()), Ok)?,
             options.jobs(),
             &self.attending,
         )?;
@@ -167,11 +169,12 @@ impl Args {
             return asked.carry_out(global, store, &run, |options| self.apply(options));
         }
         let restart = Restart::plan(&store, run, request)?;
-        if !restart.changes.is_empty() {
+        let differences = restart.differences();
+        if !differences.is_empty() {
             let message = format!(
                 "run {} has succeeded, but with other files or inputs: {}",
                 restart.run.id,
-                listed(&restart.changes, 5)
+                first_of(differences, 5).join("; ")
             );
             return Err(Problem::refused(message).hint("choose another --id for a new run").into());
         }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::{Global, flags};
+use crate::activity::check_visible;
 use crate::engine::OnSignal;
 use crate::engine::scheduler::schedule;
 use crate::record::Options;
@@ -35,6 +36,7 @@ pub struct Scheduling {
 
 impl Scheduling {
     pub fn session<'a>(&self, global: &'a Global, reserves_stdout: bool) -> Result<Session<'a>> {
+        check_visible()?;
         let jobs = Options { jobs: self.jobs, ..Options::default() }.jobs();
         let look = Look { is_log: true, prefix: self.prefix, reserves_stdout, ..Look::default() };
         Ok(Session::new(global, Store::open(&global.state_dir())?, jobs, OnSignal::Suspend, look))
@@ -56,6 +58,7 @@ pub async fn work(session: &Session<'_>, global: &Global, once: bool) -> Result<
 impl Args {
     pub fn run(self, global: &Global) -> Result<()> {
         let session = self.scheduling.session(global, false)?;
-        session.drive(work(&session, global, self.once))
+        let work = work(&session, global, self.once);
+        if self.once { session.drive(work) } else { session.drive_service(work) }
     }
 }

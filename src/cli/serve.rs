@@ -59,7 +59,7 @@ impl Args {
         let link = gate.link();
         let session = self.scheduling.session(global, true)?;
         // Inside `drive`, so that whoever has read the link can already stop us cleanly.
-        session.drive(async {
+        session.drive_service(async {
             web::serve(listener, gate, session.host.store.dir(), global.commands())?;
             print(&format!("{link}\n"))?;
             session.say(&format!("console listening on {address}"));

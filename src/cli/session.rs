@@ -6,10 +6,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use nix::sys::signal::Signal;
 
 use super::flags::Attending;
-use super::{Global, json_line};
-use crate::engine::{Host, OnSignal, Runner};
+use super::{Global, Interrupt, json_line};
+use crate::activity::check_visible;
+use crate::engine::{Host, Mode, OnSignal, Runner};
 use crate::record::{Events, Happening, Problem, Run, RunStatus, Stream};
 use crate::report::{self, Look, github, json, junit, summary};
 use crate::store::Store;
@@ -42,6 +44,9 @@ impl<'a> Session<'a> {
         jobs: usize,
         flags: &Attending,
     ) -> Result<Self> {
+        if flags.mode(Mode::Run).is_some() {
+            check_visible()?;
+        }
         // A report that cannot be written is better known of before the run than after it.
         flags.junit.iter().try_for_each(|path| try_report(path))?;
         let look = Look { prefix: flags.prefix, reserves_stdout: flags.json, ..Look::default() };
@@ -60,6 +65,18 @@ impl<'a> Session<'a> {
 
     /// Does the work, and sees all of its output out.
     pub fn drive<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let done = self.drive_service(work);
+        if self.host.signal() == Some(Signal::SIGINT) {
+            self.global.interrupt.set(Some(match self.host.took_keyboard_interrupt() {
+                true => Interrupt::Group,
+                false => Interrupt::Own,
+            }));
+        }
+        done
+    }
+
+    /// As `drive`, for work whose proper end is a signal.
+    pub fn drive_service<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.host.drive(async {
             let done = work.await;
             tokio::select! {
@@ -80,7 +97,7 @@ impl<'a> Session<'a> {
         let walked = self.drive(async {
             let runner = begin.await?;
             id.get_or_init(|| runner.run().id.clone());
-            if flags.mode(crate::engine::Mode::Run).is_none() {
+            if flags.mode(Mode::Run).is_none() {
                 return self.hand_over(&runner.detach().await?, flags);
             }
             let run = runner.walk().await?;
@@ -129,7 +146,7 @@ impl<'a> Session<'a> {
     }
 
     fn annotate(&self, run: &Run) -> Result<()> {
-        if is_on_github() {
+        if github::is_in_use() {
             self.print(Stream::Stderr, github::annotations(&self.host.store, run)?);
         }
         Ok(())
@@ -144,7 +161,8 @@ impl<'a> Session<'a> {
             write_report(path, OpenOptions::new().write(true).truncate(true), &report)
                 .unwrap_or_else(warn);
         }
-        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| is_on_github()) {
+        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| github::is_in_use())
+        {
             let summary = github::summary(store, run, &commands)?;
             write_report(path.as_ref(), OpenOptions::new().append(true), &summary)
                 .unwrap_or_else(warn);
@@ -160,10 +178,6 @@ impl<'a> Session<'a> {
             _ => 1,
         })
     }
-}
-
-fn is_on_github() -> bool {
-    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
 fn unwritable(path: &Path, error: &std::io::Error) -> Problem {

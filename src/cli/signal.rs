@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Global;
 use super::flags::{self, Assignment};
-use crate::engine::send_signal;
+use crate::engine::{Addressee, send_signal};
 use crate::record::RunStatus;
 
 /// Release a `wait_for` step
@@ -18,12 +18,16 @@ pub struct Args {
     /// Give the step an output
     #[arg(long, value_name = "NAME=VALUE", value_parser = flags::assignment)]
     set: Vec<Assignment>,
+    /// If no wait of that name is open, keep it for the next, though an earlier one has had its own
+    #[arg(long)]
+    early: bool,
 }
 
 impl Args {
     pub fn run(self, global: &Global) -> Result<()> {
         let (store, run) = global.find(&self.run)?;
-        let missed = send_signal(&store, &run, &self.name, flags::values(&self.set), None)?;
+        let addressee = if self.early { Addressee::Next } else { Addressee::Open };
+        let missed = send_signal(&store, &run, &self.name, flags::values(&self.set), addressee)?;
         let restart = global.commands().restart(&run.id, &[]);
         if let Some(deadline) = missed {
             global.say(&format!(

@@ -141,6 +141,11 @@ impl<'a> Loader<'a> {
         Ok(self.load(&name, depth))
     }
 
+    /// Whether the run already had the file with this very text.
+    pub fn is_stored(&self, name: &str) -> bool {
+        self.stored.is_some_and(|stored| stored.files.get(name) == self.bundle.files.get(name))
+    }
+
     fn load(&mut self, name: &str, depth: usize) -> Option<Rc<Process>> {
         if let Some(loaded) = self.loaded.get(name) {
             return loaded.clone();

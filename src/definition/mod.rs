@@ -18,7 +18,7 @@ pub use input::{Input, InputType};
 pub use load::{Bundle, Definition, PIPED, read_values};
 pub use model::*;
 pub use order::Order;
-pub use place::Located;
+pub use place::{CALLS_OWN, Located, written_id};
 pub use print::{Print, Traced};
 pub use schema::schema;
 pub use setting::Setting;

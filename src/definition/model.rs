@@ -112,7 +112,8 @@ pub struct Program {
 
 #[derive(Debug)]
 pub enum Command {
-    Script(Script),
+    /// `shell` is the step's own bash or sh, with its options.
+    Script { script: Script, shell: Option<Vec<String>> },
     /// A program and its arguments. A script for another `shell` is the last of them.
     Words(Vec<Template>),
 }
@@ -189,6 +190,11 @@ impl Step {
             Some(Iteration::Repeat(_)) => NodeKind::Repeat,
             None => self.action.kind(),
         }
+    }
+
+    pub fn pipes_in_default_shell(&self) -> bool {
+        let Action::Run(program) = &self.action else { return false };
+        matches!(&program.command, Command::Script { script, shell: None } if script.has_pipeline)
     }
 
     /// Whether its next iteration keeps what had finished.

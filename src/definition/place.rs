@@ -6,6 +6,15 @@ use super::{Action, Process, Step};
 use crate::record::wording::suggestion;
 use crate::record::{Key, Segment, Slot};
 
+/// Ends the id of a step in a call's `finally`, if the child's `finally` has a step of that id too.
+/// Their paths would otherwise be the same.
+pub const CALLS_OWN: &str = "@call";
+
+/// The id as the file has it.
+pub fn written_id(id: &str) -> &str {
+    id.strip_suffix(CALLS_OWN).unwrap_or(id)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Place {
     /// The step that it is inside, by its number among the places.
@@ -45,7 +54,7 @@ impl<'a> Located<'a> {
 
 impl Process {
     pub fn step(&self, id: &str) -> Option<&Step> {
-        self.step_at(self.places.get_index_of(id)?)
+        self.step_at(self.places.get_index_of(written_id(id))?)
     }
 
     fn step_at(&self, number: usize) -> Option<&Step> {
@@ -64,7 +73,7 @@ impl Process {
 
     /// The step of this id if it stands directly in that slot of `owner`, or of the process.
     pub fn step_in(&self, owner: Option<&Step>, slot: Slot, id: &str) -> Option<(usize, &Step)> {
-        let position = self.places.get(id)?.position;
+        let position = self.places.get(written_id(id))?.position;
         let owner = owner.map(|owner| self.step(&owner.id));
         let block = owner.map_or(self.block(slot), |owner| owner?.block(slot));
         let step = block?.steps.get(position)?;
@@ -72,7 +81,8 @@ impl Process {
     }
 
     pub fn key_of(&self, instance: &Key, id: &str, index: Indexes) -> Option<Key> {
-        let place = self.places.get(id)?;
+        let (number, _, place) = self.places.get_full(written_id(id))?;
+        let id = &self.step_at(number)?.id;
         let owner = match place.owner {
             Some(owner) => self.key_of(instance, self.places.get_index(owner)?.0, index)?,
             None => instance.clone(),

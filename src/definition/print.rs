@@ -24,6 +24,16 @@ impl Print {
         self.digest = self.digest.wrapping_add(digest(part));
     }
 
+    /// For a value in which `1` and `"1"` differ, as they do not in a script or a variable.
+    pub(super) fn take_in_types(&mut self, yaml: &Yaml) {
+        match &yaml.data {
+            Data::List(items) => items.iter().for_each(|item| self.take_in_types(item)),
+            Data::Map(entries) => entries.iter().for_each(|entry| self.take_in_types(&entry.value)),
+            Data::Plain(text) if !yaml.value().is_string() => self.take_in(text),
+            Data::Plain(_) | Data::Text(_) => {}
+        }
+    }
+
     pub(super) fn join(&mut self, other: &Self) {
         self.digest = self.digest.wrapping_add(other.digest);
         self.reads.extend_from_slice(&other.reads);
@@ -39,8 +49,7 @@ fn digest(part: impl Hash) -> u64 {
 impl Hash for Yaml {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match &self.data {
-            Data::Text(text) => text.hash(state),
-            Data::Plain(_) => self.value().to_string().hash(state),
+            Data::Text(text) | Data::Plain(text) => text.hash(state),
             Data::List(items) => items.hash(state),
             Data::Map(entries) => {
                 let digests = entries.iter().map(|entry| digest((&entry.key, &entry.value)));

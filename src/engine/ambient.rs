@@ -9,7 +9,7 @@ use crate::definition::{Definition, Process};
 use crate::expr::{Bound, Name, Read, Scope};
 use crate::record::secret::Secrets;
 use crate::record::wording::{listed, quoted, suggestion};
-use crate::record::{Problem, Values};
+use crate::record::{Problem, Values, garbled};
 
 #[derive(Clone, Copy)]
 pub struct Ambient<'a> {
@@ -20,8 +20,28 @@ pub struct Ambient<'a> {
     /// Sealed.
     pub inputs: &'a Values,
     /// On top of the runner's own. Later ones win.
-    pub env: &'a [(String, String)],
-    pub dir: &'a Path,
+    pub env: &'a [(String, Variable)],
+    /// Where `glob` starts, or why that is not known.
+    pub dir: Result<&'a Path, &'a str>,
+}
+
+/// An entry of an `env`.
+#[derive(Clone)]
+pub enum Variable {
+    Text(String),
+    /// Its value is null.
+    Unset,
+    /// It could not be worked out, for this reason.
+    Unknown(String),
+}
+
+impl Variable {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Unset | Self::Unknown(_) => None,
+        }
+    }
 }
 
 impl<'a> Ambient<'a> {
@@ -33,7 +53,15 @@ impl<'a> Ambient<'a> {
         secrets: &'a Secrets,
         inputs: &'a Values,
     ) -> Self {
-        Self { run_id, run_dir: dir, process: &definition.root, secrets, inputs, env: &[], dir }
+        Self {
+            run_id,
+            run_dir: dir,
+            process: &definition.root,
+            secrets,
+            inputs,
+            env: &[],
+            dir: Ok(dir),
+        }
     }
 
     pub fn value(&self, read: &Read) -> Result<Value, String> {
@@ -46,10 +74,10 @@ impl<'a> Ambient<'a> {
             (Name::Inputs, None) => return unsealed(self.secrets, self.inputs.clone().into()),
             (Name::Env, Some(name)) => return self.variable(name).map(Value::from),
             (Name::Env, None) => {
-                let own = std::env::vars_os().map(|(name, value)| {
-                    (name.to_string_lossy().into(), value.to_string_lossy().into())
-                });
-                own.chain(self.env.iter().cloned()).collect()
+                let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+                let names = inherited.chain(self.env.iter().map(|(name, _)| name.clone()));
+                let set = names.filter_map(|name| Some((self.variable(&name).ok()?, name)));
+                set.map(|(value, name)| (name, value)).collect()
             }
             (Name::Secrets, _) => {
                 self.process.secrets.iter().map(|name| (name, self.secrets.get(name))).collect()
@@ -59,22 +87,24 @@ impl<'a> Ambient<'a> {
                 let file = self.run_dir.join(&self.process.file);
                 json!({"dir": file.parent().unwrap_or(self.run_dir).to_string_lossy()})
             }
-            (Name::Dir, _) => self.dir.to_string_lossy().into(),
+            (Name::Dir, _) => self.dir?.to_string_lossy().into(),
             (name, _) => return Err(format!("`{}` has no value here", name.text())),
         };
         Ok(field_of(whole, read.field(0)))
     }
 
     fn variable(&self, name: &str) -> Result<String, String> {
-        let own = self.env.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.clone());
-        let inherited = || Some(std::env::var_os(name)?.to_string_lossy().into_owned());
-        let help = || {
+        let text = match self.env.iter().rfind(|(own, _)| own == name) {
+            Some((_, Variable::Unknown(why))) => return Err(why.clone()),
+            Some((_, own)) => own.text().map(String::from),
+            None => std::env::var_os(name).map(|value| garbled::decode(value.as_encoded_bytes())),
+        };
+        text.ok_or_else(|| {
             format!(
                 "the variable {name} is not set; for a default, write `has(env.{name}) ? \
                  env.{name} : '…'`"
             )
-        };
-        own.or_else(inherited).ok_or_else(help)
+        })
     }
 
     /// Checks and converts what is given, fills in the defaults, and seals the result. `kept` are
@@ -160,7 +190,8 @@ pub fn unsealed(secrets: &Secrets, mut value: Value) -> Result<Value, String> {
 }
 
 /// The secrets that are set, and the error to give if the run is to go ahead though some are not.
-pub fn secrets_of(definition: &Definition) -> (Secrets, Result<(), Problem>) {
+/// `others` are the names that any run in the state directory has declared.
+pub fn secrets_of(definition: &Definition, others: &[String]) -> (Secrets, Result<(), Problem>) {
     let (mut secrets, mut missing) = (Secrets::default(), Vec::new());
     for name in definition.secrets() {
         match std::env::var(name) {
@@ -169,6 +200,7 @@ pub fn secrets_of(definition: &Definition) -> (Secrets, Result<(), Problem>) {
             Err(VarError::NotUnicode(_)) => missing.push(format!("{name} (it is not UTF-8)")),
         }
     }
+    secrets.add_inherited(others);
     let problem = || {
         Problem::usage(format!("missing secret: {}", listed(&missing, 20))).hint(
             "export it in the environment; secrets are never stored, so each start and \

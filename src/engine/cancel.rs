@@ -10,12 +10,13 @@ use super::ambient::secrets_of;
 use super::journal::Journal;
 use super::outcome::Outcome;
 use super::takeover::take_over;
-use super::{Host, Mode, Runner, walk};
+use super::{Host, Mode, Runner, has_cleanup_left, walk};
+use crate::activity::check_visible;
 use crate::definition::Definition;
 use crate::record::{
-    Ending, Failure, FailureKind, Key, Node, NodeKind, Problem, Reason, Run, RunStatus, Status,
+    Ending, Failure, FailureKind, Key, Node, NodeKind, Problem, Reason, Run, RunStatus,
 };
-use crate::store::{Claim, Store};
+use crate::store::Store;
 
 /// How long a live runner is watched, so that a quick clean-up is over when the command returns.
 const WATCH: Duration = Duration::from_secs(2);
@@ -31,105 +32,142 @@ fn ended(run: &Run) -> Problem {
     Problem::refused(format!("run {} has ended for good: it is {}", run.id, run.status))
 }
 
-/// Whether the run has ended for good, and its `finally` steps have not all had their turn.
-pub fn has_cleanup_left(store: &Store, run: &Run) -> Result<bool> {
-    let is_interrupted = || {
-        let root = store
-            .nodes_where(run.number, |key, status| key == "." && status == Status::Interrupted);
-        root.map(|root| !root.0.is_empty())
-    };
-    Ok(run.fate.is_some()
-        && (run.crashed
-            || run.wake.is_some()
-            || run.status == RunStatus::Running
-            || is_interrupted()?))
+/// The line of history that a runner adds once it has cancelled the call's child.
+pub(super) fn child_note(call: &Key) -> String {
+    format!("an operator cancelled the child of {}", call.path())
 }
 
-/// Stores the request, and gives the key of the call whose child is meant.
-pub fn request(store: &Store, run: &Run, path: Option<&str>) -> Result<Option<Key>> {
-    let nodes = store.nodes(run.number)?;
-    let child = path.map(|path| {
-        let definition = Definition::stored(&store.bundle(run)?)?;
-        let wrong = |why: String| Problem::usage(format!("cannot cancel {path}: {why}"));
-        let at = definition.root.locate(path).map_err(wrong)?;
-        match at
-            .step()
-            .map(|step| (step.action.kind(), step.kind().is_loop() && at.key.index().is_none()))
-        {
-            Some((NodeKind::Call, false)) => {}
-            Some((NodeKind::Call, true)) => {
-                return Err(wrong(format!("it is a loop; name an item, as in {path}[0]")).into());
-            }
-            _ => {
-                return Err(wrong("it is not a call, and has no child".into())
-                    .hint("leave the path out to cancel the whole run")
-                    .into());
-            }
-        }
-        let node = nodes.get(&at.key);
-        let is_over = node
-            .into_iter()
-            .chain(nodes.around(&at.key).map(|(_, outer)| outer))
-            .any(|node| node.status.is_finished());
-        let is_handled = |node: &Node| !matches!(node.ending, None | Some(Ending::Failed(_)));
-        let is_over = is_over || node.is_some_and(is_handled);
-        if node.is_none() || is_over {
-            let why = if is_over { "has ended" } else { "has not started" };
-            return Err(Problem::refused(format!("cannot cancel {path}: it {why}")).into());
-        }
-        anyhow::Ok(at.key)
-    });
-    let child = child.transpose()?;
-    // A run whose clean-up was cut short may be cancelled again, to finish it.
-    if child.is_none() && has_cleanup_left(store, run)?
-        || store.ask_to_cancel(run.number, child.as_ref())?
-    {
-        return Ok(child);
+fn too_late(path: &str) -> Problem {
+    Problem::refused(format!("cannot cancel {path}: it has ended"))
+}
+
+/// Stores the request to cancel the whole run.
+pub fn request(store: &Store, run: &Run) -> Result<()> {
+    // A run whose clean-up is unfinished may be cancelled again, to finish it.
+    if has_cleanup_left(store, run)? {
+        return store.make_due(run.number);
     }
-    Err(ended(run).into())
+    Ok(store.request(run.number, || store.cancel_run(run.number))?.ok_or_else(|| ended(run))?)
 }
 
-pub async fn cancel(host: &Host, run: &Run, path: Option<&str>) -> Result<Cancelled> {
+/// Stores the request to cancel a child, and gives the key of its call.
+fn request_for_child(store: &Store, run: &Run, definition: &Definition, path: &str) -> Result<Key> {
+    let wrong = |why: String| Problem::usage(format!("cannot cancel {path}: {why}"));
+    let at = definition.root.locate(path).map_err(wrong)?;
+    let Some(step) = at.step().filter(|step| step.action.kind() == NodeKind::Call) else {
+        let problem = wrong("it is not a call, and has no child".into());
+        return Err(problem.hint("leave the path out to cancel the whole run").into());
+    };
+    if step.kind().is_loop() && at.key.index().is_none() {
+        return Err(wrong(format!("it is a loop; name an item, as in {path}[0]")).into());
+    }
+    let (call, child) = (&at.key, at.key.body());
+    let recorded = store.request(run.number, || {
+        let nodes = store.nodes_where(run.number, |key, _| Key::from(key).holds(&child))?;
+        let has_runner = store.has_runner(run.number)?;
+        let is_over = |node: &Node| match node.ending {
+            None => false,
+            // A runner does not come back to a call that has failed.
+            Some(Ending::Failed(_)) => has_runner,
+            Some(_) => true,
+        };
+        let has_succeeded = |node: &Node| matches!(node.ending, Some(Ending::Succeeded));
+        if nodes.0.values().any(|node| node.status.is_finished())
+            || nodes.get(call).is_some_and(is_over)
+            || nodes.get(&child).is_some_and(has_succeeded)
+        {
+            return Err(too_late(path).into());
+        }
+        if nodes.get(call).is_none() {
+            return Err(
+                Problem::refused(format!("cannot cancel {path}: it has not started")).into()
+            );
+        }
+        store.cancel_child(run.number, call)
+    })?;
+    recorded.ok_or_else(|| too_late(path))?;
+    Ok(at.key)
+}
+
+/// What `flowrun cancel` is to do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target<'a> {
+    Run,
+    /// The child of the call at this path.
+    Child(&'a str),
+    /// Give up the clean-up that an earlier cancel has left.
+    RestOfCleanup,
+}
+
+pub async fn cancel(host: &Host, run: &Run, target: Target<'_>) -> Result<Cancelled> {
     let store = &host.store;
     let definition = Rc::new(Definition::stored(&store.bundle(run)?)?);
-    let (secrets, complete) = secrets_of(&definition);
-    // The clean-up would run here, and needs them as any step does.
-    if run.status != RunStatus::Running && !run.status.is_for_good() && definition.has_cleanup() {
+    let (secrets, complete) = secrets_of(&definition, &store.secret_names()?);
+    let has_cleanup_left = has_cleanup_left(store, run)?;
+    let is_open = has_cleanup_left || !run.status.is_for_good();
+    if target != Target::RestOfCleanup
+        && is_open
+        && run.status != RunStatus::Running
+        && definition.has_cleanup()
+    {
+        // The clean-up would run here, and needs them as any step does.
         complete?;
+        check_visible()?;
     }
-    let child = request(store, run, path)?;
+    let notes = store.notes(run.number)?.len();
+    let child = match target {
+        Target::Run => request(store, run).map(|()| None)?,
+        Target::Child(path) => Some(request_for_child(store, run, &definition, path)?),
+        Target::RestOfCleanup if has_cleanup_left && run.status != RunStatus::Running => None,
+        Target::RestOfCleanup => {
+            let message =
+                format!("run {} has no clean-up that has failed or was cut short", run.id);
+            return Err(Problem::refused(message).hint("cancel it without --force").into());
+        }
+    };
     let began = Instant::now();
     let claim = loop {
-        let is_noted = |child: &Key| anyhow::Ok(!store.cancels(run.number)?.contains(child));
-        if child.as_ref().map(is_noted).transpose()? == Some(true)
-            || began.elapsed() > WATCH
-            || host.stop().halt().is_some()
+        let claim = store.claim(run.number)?;
+        // The request is gone once the call has ended, whether by this cancel or just before it.
+        if let Some(call) = &child
+            && !store.cancels(run.number)?.contains(call)
         {
-            return Ok(Cancelled::Passed);
+            let note = child_note(call);
+            let is_done = store.notes(run.number)?.iter().skip(notes).any(|new| new.text == note);
+            return if is_done {
+                Ok(Cancelled::Passed)
+            } else {
+                Err(too_late(&call.path()).into())
+            };
         }
-        if let Some(claim) = store.claim(run.number)? {
+        if let Some(claim) = claim {
             break claim;
+        }
+        if began.elapsed() > WATCH || host.stop().halt().is_some() {
+            return Ok(Cancelled::Passed);
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     };
     let Some(mut run) = store.claimed(run.number, &claim)? else {
         return Ok(Cancelled::Passed);
     };
+    // The run's own runner has done all that could be done.
+    if target == Target::Run && run.wake.is_none() && !run.crashed {
+        return Ok(Cancelled::Done(run.into()));
+    }
     let journal = Journal::new(host, run.number, store.nodes(run.number)?, secrets)?;
     let dir = run.home.dir_beside(store.dir());
-    take_over(&journal, &mut run, &dir).await?;
-    clean_up(journal, definition, run, claim, child).await.map(|run| Cancelled::Done(Box::new(run)))
+    take_over(&journal, &definition, &mut run, &dir).await?;
+    let runner = Runner::new(journal, definition, run, claim, Mode::Restart);
+    let run = match target {
+        Target::RestOfCleanup => runner.give_up_cleanup().await?,
+        _ => clean_up(runner, child).await?,
+    };
+    Ok(Cancelled::Done(run.into()))
 }
 
-async fn clean_up(
-    journal: Journal<'_>,
-    definition: Rc<Definition>,
-    run: Run,
-    claim: Claim,
-    child: Option<Key>,
-) -> Result<Run> {
-    let (status, error) = (run.status, run.error.clone());
-    let mut runner = Runner::new(journal, definition, run, claim, Mode::Restart);
+async fn clean_up(mut runner: Runner<'_>, child: Option<Key>) -> Result<Run> {
+    let (status, error) = (runner.run.status, runner.run.error.clone());
     runner.take_up();
     let Some(child) = child.filter(|_| runner.run.fate.is_none()) else {
         return runner.walk().await;

@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::outcome::Outcome;
-use super::plan::Request;
 use super::stop::Halt;
 use super::{Mode, Runner, walk};
 use crate::record::{Ending, Incident, Key, Node, Reason, Run, RunStatus, Status, Time};
@@ -13,7 +12,8 @@ impl Runner<'_> {
     /// Leaves the run to the scheduler.
     pub async fn detach(self) -> Result<Run> {
         self.wake_by(Time::now());
-        self.finish(Outcome::Waiting).await
+        // If it was put down with a lock, it is still in the middle of its turn.
+        self.finish(Outcome::Parked).await
     }
 
     pub(super) async fn finish(self, outcome: Outcome) -> Result<Run> {
@@ -34,20 +34,36 @@ impl Runner<'_> {
             }
             _ => None,
         };
-        let needs_operator = status == RunStatus::Failed
-            || status == RunStatus::Interrupted && self.mode == Mode::Scheduler && wake.is_none();
-        if needs_operator || status == RunStatus::Waiting {
-            let incidents = self.incidents(error.as_ref().filter(|_| needs_operator));
-            self.journal.queue(Change::Incidents(incidents));
-        }
-        if let (Outcome::Parked, Some(lock)) = (&outcome, &self.lock) {
-            host.or_fail(lock.reserve());
+        let incidents = match status {
+            RunStatus::Waiting => self.incidents(None),
+            RunStatus::Succeeded => Vec::new(),
+            _ if wake.is_some() => Vec::new(),
+            RunStatus::Cancelled | RunStatus::Aborted => self.unfinished_cleanup(),
+            _ => self.incidents(error.as_ref()),
+        };
+        self.journal.queue(Change::Incidents(incidents));
+        if !self.keeps_locks(&outcome, status, wake) {
+            self.journal.queue(Change::Unlock(None));
         }
         self.save(|run| (run.status, run.wake, run.error) = (status, wake, error));
         walk::sweep_checkpoints(&self, status.is_for_good());
         host.commit().await;
         let run = host.store.claimed(self.run.number, &self.claim)?;
         Ok(run.unwrap_or(self.run))
+    }
+
+    /// A run that is only put aside keeps its locks. One that waits for a person, who may take
+    /// days, does not.
+    fn keeps_locks(&self, outcome: &Outcome, status: RunStatus, wake: Option<Time>) -> bool {
+        let is_between_attempts =
+            |node: &Node| node.status == Status::Waiting && node.retry_at.is_some();
+        match status {
+            RunStatus::Waiting => {
+                matches!(outcome, Outcome::Parked)
+                    || self.journal.nodes().0.values().any(is_between_attempts)
+            }
+            _ => wake.is_some(),
+        }
     }
 
     fn status_after(&self, outcome: &Outcome) -> RunStatus {
@@ -75,20 +91,10 @@ impl Runner<'_> {
             .failures()
             .filter(|(key, ..)| !nodes.around(key).any(|(_, outer)| is_dealing(outer)));
         let mut found: Vec<_> =
-            open.map(|(key, node, error)| (key.path(), node.attempts, error)).collect();
+            open.map(|(key, node, error)| Incident::at(key, node, error.clone())).collect();
         if found.is_empty() {
-            found.extend(own.map(|error| (error.step.clone().unwrap_or_default(), 1, error)));
+            found.extend(own.cloned().map(Incident::of_run));
         }
-        if found.is_empty() {
-            return Vec::new();
-        }
-        let flags = self.plan(&Request::default(), &Key::root()).flags_to_retry();
-        let incident = |(path, attempts, error): (_, _, &Reason)| Incident {
-            path,
-            attempts,
-            error: error.clone(),
-            flags: flags.clone(),
-        };
-        found.into_iter().map(incident).collect()
+        found
     }
 }

@@ -6,15 +6,18 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, Notify, Semaphore};
 
 use super::stop::{Cause, Halt, Stop};
+use crate::activity::background::MaskedRelay;
 use crate::activity::{Roster, Scratch, Terminal, http};
 use crate::record::{Events, FailureKind, Happening, Home};
-use crate::store::{self, Change, Store};
+use crate::store::{Change, Removed, Store};
 
 /// How often the store is asked whether another process has written to it.
 const POLL: Duration = Duration::from_millis(50);
@@ -47,8 +50,12 @@ pub struct Host {
     pub(super) http: http::Client,
     /// Pulses when another process has committed.
     pub(super) changed: Notify,
-    /// How many waits are being sat out here though a scheduler would rather park them.
-    pub(super) resting: Cell<usize>,
+    /// Relays of background output that have yet to be started, and how many more there may be.
+    relays: RefCell<Vec<MaskedRelay>>,
+    relay_added: Notify,
+    room_for_relays: Cell<usize>,
+    /// Whether Ctrl-C has reached a step that had the terminal, and so nobody else.
+    pub(super) took_keyboard_interrupt: Cell<bool>,
     on_signal: OnSignal,
     signalled: OnceCell<Instant>,
     first_signal: Rc<Cause>,
@@ -62,14 +69,16 @@ pub struct Host {
     obsolete: RefCell<Vec<PathBuf>>,
 }
 
-/// Raises the limit on descriptors if the jobs need it, and tells how many jobs it then allows.
-fn affordable(jobs: usize) -> usize {
+/// Raises the limit on descriptors if the jobs need it, and tells how many jobs it then allows,
+/// and how many descriptors those leave.
+fn affordable(jobs: usize) -> (usize, usize) {
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap_or((1024, 1024));
     let limit =
         (jobs as u64).saturating_mul(PER_PROGRAM).saturating_add(RESERVED).clamp(soft, hard);
     let raised = limit > soft && setrlimit(Resource::RLIMIT_NOFILE, limit, hard).is_ok();
-    let room = if raised { limit } else { soft }.saturating_sub(RESERVED) / PER_PROGRAM;
-    jobs.min(room as usize).max(1)
+    let room = if raised { limit } else { soft }.saturating_sub(RESERVED);
+    let jobs = (jobs as u64).min(room / PER_PROGRAM).max(1);
+    (jobs as usize, room.saturating_sub(jobs * PER_PROGRAM) as usize)
 }
 
 fn is_under_nohup() -> bool {
@@ -84,7 +93,7 @@ impl Host {
     pub fn new(store: Store, events: Events, jobs: usize, on_signal: OnSignal) -> Self {
         let temp = std::env::temp_dir();
         let scratch = Scratch::inside(&std::path::absolute(&temp).unwrap_or(temp));
-        let jobs = affordable(jobs);
+        let (jobs, spare_descriptors) = affordable(jobs);
         Self {
             store,
             events,
@@ -99,7 +108,10 @@ impl Host {
             http: http::Client::default(),
             changed: Notify::new(),
             signalled: OnceCell::new(),
-            resting: Cell::new(0),
+            relays: RefCell::default(),
+            relay_added: Notify::new(),
+            room_for_relays: Cell::new(spare_descriptors / 2),
+            took_keyboard_interrupt: Cell::new(false),
             first_signal: Rc::default(),
             second_signal: Rc::default(),
             faulted: Rc::default(),
@@ -121,6 +133,7 @@ impl Host {
                 done = work => done,
                 never = self.keep_committing() => never,
                 never = self.keep_polling() => never,
+                never = self.keep_relaying() => never,
             }
         });
         // A name look-up that was timed out may still be blocking a thread.
@@ -240,7 +253,7 @@ impl Host {
             self.lost_commit.set(true);
         }
         for path in self.obsolete.take().iter().filter(|_| !self.lost_commit.get()) {
-            let _ = store::remove(path);
+            Removed::default().remove(path);
         }
     }
 
@@ -253,6 +266,33 @@ impl Host {
                 self.changed.notify_waiters();
             }
         }
+    }
+
+    pub(super) fn has_room_for_relay(&self) -> bool {
+        self.room_for_relays.get() > 0
+    }
+
+    pub(super) fn add_relay(&self, relay: MaskedRelay) {
+        self.room_for_relays.update(|room| room - 1);
+        self.relays.borrow_mut().push(relay);
+        self.relay_added.notify_one();
+    }
+
+    async fn keep_relaying<T>(&self) -> T {
+        let mut running = FuturesUnordered::new();
+        loop {
+            tokio::select! {
+                () = self.relay_added.notified() => {
+                    running.extend(self.relays.take().into_iter().map(MaskedRelay::run));
+                }
+                Some(()) = running.next() => self.room_for_relays.update(|room| room + 1),
+            }
+        }
+    }
+
+    /// Whether those who started us have missed a Ctrl-C that was meant for them too.
+    pub fn took_keyboard_interrupt(&self) -> bool {
+        self.took_keyboard_interrupt.get()
     }
 
     /// The home of a run that this process is about to run in `dir`.

@@ -1,7 +1,7 @@
 //! A run's nodes in memory. Every change to them is also queued for the store.
 
 use std::cell::{Cell, Ref, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -10,19 +10,22 @@ use serde_json::Value;
 use super::Host;
 use crate::record::secret::{MASK, Secrets};
 use crate::record::{
-    Attempt, Failure, Key, Node, Nodes, Payload, Reason, Stale, Status, Time, Values,
+    Attempt, Failure, Key, Node, NodeKind, Nodes, Payload, Reason, Stale, Status, Time, Trace,
+    Values,
 };
 use crate::store::Change;
 
 pub struct Journal<'h> {
     pub host: &'h Host,
     pub run: i64,
-    pub secrets: RefCell<Secrets>,
+    pub secrets: Rc<RefCell<Secrets>>,
     nodes: RefCell<Nodes>,
     last_node: Cell<u32>,
     last_attempt: Cell<u32>,
-    /// What secret steps gave, by their nodes' numbers. It dies with this runner.
+    /// Values that may be secret and so are not stored, by their nodes' numbers.
     concealed: RefCell<HashMap<u32, Rc<Payload>>>,
+    /// The failed attempts that may have left programs in the background, each with its row.
+    leftovers: RefCell<BTreeMap<Key, (u32, Trace)>>,
 }
 
 impl<'h> Journal<'h> {
@@ -30,11 +33,12 @@ impl<'h> Journal<'h> {
         Ok(Self {
             host,
             run,
-            secrets: secrets.into(),
+            secrets: Rc::new(secrets.into()),
             last_node: nodes.0.values().map(|node| node.number).max().unwrap_or(0).into(),
-            last_attempt: host.store.last_attempt(run)?.into(),
+            last_attempt: host.store.last_attempt(run)?.max(host.store.last_logged(run)).into(),
             nodes: nodes.into(),
             concealed: RefCell::default(),
+            leftovers: RefCell::default(),
         })
     }
 
@@ -69,7 +73,10 @@ impl<'h> Journal<'h> {
         keys.iter().filter_map(|key| nodes.0.remove_entry(key)).collect()
     }
 
-    fn forget(&self, node: &Node) {
+    fn forget(&self, key: &Key, node: &Node) {
+        if node.kind == NodeKind::Call && !node.status.is_finished() {
+            self.queue(Change::NoCancel(key.clone()));
+        }
         self.mark(node.open, Status::Cancelled, None);
         self.concealed.borrow_mut().remove(&node.number);
         self.queue(Change::NoNode(node.number));
@@ -77,7 +84,7 @@ impl<'h> Journal<'h> {
 
     /// Forgets the node at `key` and all inside it. Their attempts stay, as history.
     pub fn remove_within(&self, key: &Key) {
-        self.take_within(key).iter().for_each(|(_, node)| self.forget(node));
+        self.take_within(key).iter().for_each(|(key, node)| self.forget(key, node));
     }
 
     /// Makes a node as if it had never run, but for its place and its count of attempts.
@@ -101,10 +108,14 @@ impl<'h> Journal<'h> {
         let taken: Vec<_> = moves
             .map(|(old, new)| (key.item(old), *new, self.take_within(&key.item(old))))
             .collect();
+        // A signal that was sent to one item's wait must not pass to the item that takes its place.
+        if !taken.is_empty() {
+            self.queue(Change::NoSignals);
+        }
         for (old, new, nodes) in taken {
             for (inner, node) in nodes {
                 let Some(new) = new else {
-                    self.forget(&node);
+                    self.forget(&inner, &node);
                     continue;
                 };
                 let moved = inner.moved(&old, &key.item(new));
@@ -143,8 +154,9 @@ impl<'h> Journal<'h> {
     }
 
     pub fn set_payload(&self, key: &Key, payload: Payload) {
-        let has_payload = payload != Payload::default();
-        if has_payload || self.node(key).has_payload {
+        let (has_payload, before) = (payload != Payload::default(), self.node(key));
+        self.concealed.borrow_mut().remove(&before.number);
+        if has_payload || before.has_payload {
             let number = self.update(key, |node| {
                 node.has_payload = has_payload;
                 node.number
@@ -161,6 +173,11 @@ impl<'h> Journal<'h> {
         let outputs = payload.outputs.keys().map(|name| (name.clone(), MASK.into())).collect();
         let creates = payload.creates.clone();
         self.set_payload(key, Payload { outputs, creates, concealed: true, ..Payload::default() });
+        self.conceal(key, payload);
+    }
+
+    /// Gives a node values that last only as long as this runner.
+    pub fn conceal(&self, key: &Key, payload: Payload) {
         self.concealed.borrow_mut().insert(self.node(key).number, payload.into());
     }
 
@@ -206,7 +223,36 @@ impl<'h> Journal<'h> {
     pub fn mark(&self, row: Option<u32>, status: Status, error: Option<Reason>) {
         let ended = (!matches!(status, Status::Running | Status::Waiting)).then(Time::now);
         if let Some(row) = row {
-            self.queue(Change::AttemptIs { row, status, ended, error });
+            self.queue(Change::AttemptIs { row, status, ended, error, trace: None });
         }
+    }
+
+    /// As `mark`, for a program that has failed and may have left others in the background.
+    pub fn mark_failed(&self, key: &Key, row: u32, error: Reason, trace: Trace) {
+        self.add_leftover(key.clone(), row, trace.clone());
+        let (status, ended) = (Status::Failed, Some(Time::now()));
+        self.queue(Change::AttemptIs {
+            row,
+            status,
+            ended,
+            error: Some(error),
+            trace: Some(trace),
+        });
+    }
+
+    pub fn add_leftover(&self, key: Key, row: u32, trace: Trace) {
+        self.leftovers.borrow_mut().insert(key, (row, trace));
+    }
+
+    /// Takes the leftovers at or inside `key` whose nodes are `wanted`, or are gone.
+    pub fn take_leftovers(&self, key: &Key, wanted: impl Fn(&Node) -> bool) -> Vec<(u32, Trace)> {
+        let (mut leftovers, nodes) = (self.leftovers.borrow_mut(), self.nodes());
+        let near = leftovers.range(key.clone()..).map(|(inner, _)| inner);
+        let near = near.take_while(|inner| inner.as_str().starts_with(key.as_str()));
+        let keys: Vec<_> = near
+            .filter(|inner| key.holds(inner) && nodes.get(inner).is_none_or(&wanted))
+            .cloned()
+            .collect();
+        keys.iter().filter_map(|key| leftovers.remove(key)).collect()
     }
 }

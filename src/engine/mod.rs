@@ -3,9 +3,11 @@
 
 mod ambient;
 pub mod cancel;
+mod cleanup;
 mod finish;
 mod host;
 mod journal;
+mod locks;
 mod outcome;
 mod pickup;
 mod plan;
@@ -18,11 +20,12 @@ mod stop;
 mod takeover;
 mod walk;
 
+pub use cleanup::has_cleanup_left;
 pub use host::{Host, OnSignal};
 pub use plan::{Intent, Line, Refusal};
 pub use restart::{Restart, RestartRequest};
 pub use runner::{Mode, Runner};
-pub use signal::send_signal;
+pub use signal::{Addressee, send_signal};
 pub use start::Start;
 pub use takeover::claim;
 pub use walk::shared_checkpoints;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::ambient::{Ambient, secrets_of};
 use super::journal::Journal;
@@ -12,8 +13,10 @@ use super::plan::{Purpose, Refusal, Request};
 use super::takeover::take_over;
 use super::{Host, Mode, Runner};
 use crate::definition::Definition;
-use crate::record::{Ending, Failure, FailureKind, Happening, Key, Node, Run, RunStatus, Status};
-use crate::store::{Change, Claim, NamedLock};
+use crate::record::{
+    Ending, Failure, FailureKind, Happening, Incident, Key, Node, Run, RunStatus, Status, Time,
+};
+use crate::store::{Change, Claim};
 
 const MOST_CRASHES: u8 = 3;
 
@@ -23,21 +26,50 @@ pub struct Pickup<'h> {
     run: Run,
     dir: PathBuf,
     claim: Claim,
-    lock: Option<(String, NamedLock)>,
+    lock: Option<String>,
+}
+
+/// How a run stands after a scheduler's walk.
+pub struct Walked {
+    pub run: Run,
+    /// If it is due only since it waits for one of these locks: they, and when else it is due.
+    pub blocked: Option<(Vec<String>, Option<Time>)>,
 }
 
 impl<'h> Pickup<'h> {
-    /// Changes nothing, so that a run that cannot go ahead here is left as it is.
-    pub fn new(host: &'h Host, definition: Rc<Definition>, run: Run, claim: Claim) -> Result<Self> {
-        let (secrets, complete) = secrets_of(&definition);
-        complete?;
+    /// Fails if the run cannot go ahead here. It is then left as it is, but that the clean-up of a
+    /// cancelled one becomes an incident.
+    pub async fn new(
+        host: &'h Host,
+        definition: Rc<Definition>,
+        run: Run,
+        claim: Claim,
+    ) -> Result<Self> {
+        let (secrets, complete) = secrets_of(&definition, &host.store.secret_names()?);
         let dir = run.home.dir_beside(host.store.dir());
-        anyhow::ensure!(dir.is_dir(), "its directory {} is gone", dir.display());
+        let lack = match complete {
+            _ if run.fate.is_some() && !definition.has_cleanup() => None,
+            Err(missing) => Some(missing.message),
+            Ok(()) => (!dir.is_dir()).then(|| format!("its directory {} is gone", dir.display())),
+        };
+        if let Some(lack) = lack {
+            if run.fate.is_some() && host.store.incidents(run.number, 1)?.is_empty() {
+                let error =
+                    Failure::new(FailureKind::Spawn, format!("its clean-up cannot start: {lack}"));
+                host.queue(run.number, Change::Incidents(vec![Incident::of_run(error.into())]));
+                host.commit().await;
+            }
+            anyhow::bail!(lack);
+        }
         let journal = Journal::new(host, run.number, host.store.nodes(run.number)?, secrets)?;
         Ok(Self { journal, definition, run, dir, claim, lock: None })
     }
 
+    /// The lock that must be taken first. A cancelled run takes it only if its clean-up needs it.
     pub fn lock_name(&self) -> Result<Option<String>> {
+        if self.run.fate.is_some() {
+            return Ok(None);
+        }
         let (secrets, root) = (self.journal.secrets.borrow(), self.journal.payload(&Key::root()));
         Ok(Ambient::root(&self.run.id, &self.dir, &self.definition, &secrets, &root.inputs)
             .lock_name()?)
@@ -49,22 +81,24 @@ impl<'h> Pickup<'h> {
 
     /// Tells whether it was free.
     pub fn take_lock(&mut self, name: &str) -> Result<bool> {
-        let lock = self.journal.host.store.lock(name, &self.run.id)?;
-        self.lock = lock.ok().map(|lock| (name.into(), lock));
+        let taken = self.journal.host.take_lock(name, self.run.number)?;
+        self.lock = taken.ok().map(|()| name.into());
         Ok(self.lock.is_some())
     }
 
-    pub async fn walk(self) -> Result<Run> {
+    /// `newcomer` is given back once the run has had a slot.
+    pub async fn walk(self, newcomer: OwnedSemaphorePermit) -> Result<Walked> {
         let Self { journal, definition, mut run, claim, lock, dir } = self;
-        take_over(&journal, &mut run, &dir).await?;
+        take_over(&journal, &definition, &mut run, &dir).await?;
         let (was, cancels) = (run.status, journal.host.store.cancels(run.number)?);
         let notice = format!("taken up ({}, was {was})", run.process);
         let mut runner =
             Runner::new(journal, definition, run, claim, Mode::Scheduler).holding(lock);
         runner.emit(&Key::root(), Happening::Notice(notice));
+        runner.newcomer.set(Some(newcomer));
         runner.take_up();
         if runner.run.fate.is_some() {
-            return runner.walk().await;
+            return runner.walk_until_blocked().await;
         }
         runner.cancels.replace(cancels);
         let purpose = if was == RunStatus::Waiting { Purpose::Continue } else { Purpose::Recover };
@@ -79,10 +113,26 @@ impl<'h> Pickup<'h> {
         if let Some(refusal) = plan.refusals.first() {
             let why = format!("an operator must decide how it goes on, since {refusal}");
             let error = Failure::new(FailureKind::Interrupted, why).at(refusal.step());
-            return runner.finish(Outcome::Interrupted(error)).await;
+            return Ok(Walked {
+                run: runner.finish(Outcome::Interrupted(error)).await?,
+                blocked: None,
+            });
         }
         plan.apply(&runner.journal, &request);
-        runner.walk().await
+        runner.walk_until_blocked().await
+    }
+}
+
+impl Runner<'_> {
+    async fn walk_until_blocked(self) -> Result<Walked> {
+        let outcome = self.walk_steps().await?;
+        let locks = self.wanted_locks.take();
+        let blocked = (!locks.is_empty()).then(|| (locks, self.wake.get()));
+        // It stays due, so that any scheduler looks at the lock.
+        if blocked.is_some() {
+            self.wake_by(Time::now());
+        }
+        Ok(Walked { run: self.finish(outcome).await?, blocked })
     }
 }
 

@@ -2,20 +2,22 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use super::journal::Journal;
+use super::locks::Turns;
+use super::outcome::Outcome;
 use super::plan::{Facts, Plan, Request};
 use super::stop::{Cause, Halt};
 use super::walk::{self, Context, Lull};
-use crate::activity::Scratch;
-use crate::definition::{Definition, Retry, Setting};
+use crate::activity::{Scratch, has_pipefail};
+use crate::definition::{Definition, Retry, Setting, Step};
 use crate::record::{FailureKind, Happening, Key, Reason, Run, RunStatus, Time};
-use crate::store::{Change, Claim, NamedLock};
+use crate::store::{Awaited, Change, Claim};
 
 /// Who runs the run, which decides what is waited for and what is left for later.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +44,16 @@ pub struct Runner<'h> {
     /// For launched steps, where a cluster's nodes can reach it.
     pub(super) shared_scratch: OnceCell<Scratch>,
     pub(super) has_checkpoints: Cell<bool>,
-    pub(super) locks: RefCell<HashMap<String, Weak<NamedLock>>>,
+    /// Only one of a run's steps at a time queues for the host's slots, so that runs take turns.
+    pub(super) queue_for_slot: Mutex<()>,
+    /// A scheduler takes up another run once this one has let go of it.
+    pub(super) newcomer: Cell<Option<OwnedSemaphorePermit>>,
+    pub(super) turns: Turns,
+    /// Whether the root process's `lock` was taken before the walk.
+    pub(super) has_lock: bool,
+    /// The locks that it has parked for, since other runs hold them.
+    pub(super) wanted_locks: RefCell<Vec<String>>,
+    pub(super) began: Time,
     pub(super) lull: Lull,
     /// The calls under way, each with the cause by which an operator cancels its child.
     pub(super) calls: RefCell<HashMap<Key, Rc<Cause>>>,
@@ -54,8 +65,7 @@ pub struct Runner<'h> {
     pub(super) fate: RefCell<Option<(RunStatus, Option<Reason>)>>,
     /// The earliest that anything left waiting is due, and the signals that it waits for.
     pub(super) wake: Cell<Option<Time>>,
-    pub(super) awaited: RefCell<Vec<String>>,
-    pub(super) lock: Option<Rc<NamedLock>>,
+    pub(super) awaited: RefCell<Vec<Awaited>>,
     pub(super) claim: Claim,
 }
 
@@ -93,7 +103,12 @@ impl<'h> Runner<'h> {
             default_retry,
             shared_scratch: OnceCell::new(),
             has_checkpoints: Cell::new(false),
-            locks: RefCell::default(),
+            queue_for_slot: Mutex::default(),
+            newcomer: Cell::new(None),
+            turns: Turns::default(),
+            has_lock: false,
+            wanted_locks: RefCell::default(),
+            began: Time::now(),
             lull: Lull::default(),
             calls: RefCell::default(),
             cancels: RefCell::default(),
@@ -102,16 +117,14 @@ impl<'h> Runner<'h> {
             stuck: Rc::default(),
             wake: Cell::new(None),
             awaited: RefCell::default(),
-            lock: None,
             claim,
         }
     }
 
-    /// Holds the process's `lock` for as long as this runner lives.
-    pub(super) fn holding(mut self, lock: Option<(String, NamedLock)>) -> Self {
-        if let Some((name, lock)) = lock {
-            let lock = self.lock.insert(Rc::new(lock));
-            self.locks.get_mut().insert(name, Rc::downgrade(lock));
+    /// Says that the root process's `lock` has been taken.
+    pub(super) fn holding(mut self, lock: Option<String>) -> Self {
+        if let Some(name) = lock {
+            self.has_lock = self.turns.enter(&self.journal.seal_text(&name), &Key::root()).is_ok();
         }
         self
     }
@@ -139,7 +152,10 @@ impl<'h> Runner<'h> {
     pub(super) fn take_up(&mut self) {
         (self.run.status, self.run.error) = (RunStatus::Running, None);
         // The wake time stays on a scheduler's run, so that after a crash it is found due.
-        self.run.wake = self.run.wake.filter(|_| self.mode == Mode::Scheduler);
+        self.run.wake = (self.mode == Mode::Scheduler).then(Time::now);
+        if self.run.fate.is_some() {
+            self.reopen_failed_cleanup();
+        }
         self.journal.queue(Change::Incidents(Vec::new()));
         self.save(|_| ());
     }
@@ -157,15 +173,27 @@ impl<'h> Runner<'h> {
 
     /// Walks the run as far as it goes, and records how it then stands.
     pub async fn walk(self) -> Result<Run> {
+        let outcome = self.walk_steps().await?;
+        self.finish(outcome).await
+    }
+
+    pub(super) async fn walk_steps(&self) -> Result<Outcome> {
+        self.turns.resume(&self.journal.nodes());
         // CI systems pass a secret that they withhold as an empty variable.
         let is_empty = |name: &&str| self.journal.secrets.borrow().get(name) == Some("");
         for name in self.definition.secrets().into_iter().filter(is_empty) {
             self.emit(&Key::root(), Happening::Warning(format!("the secret {name} is empty")));
         }
-        if self.run.fate.is_some() {
-            walk::fetch_secrets(&self).await;
+        if self.definition.steps().any(Step::pipes_in_default_shell) && !has_pipefail() {
+            let warning = "there is no bash, and /bin/sh has no `pipefail`, so a pipeline fails \
+                only if its last command does; install bash";
+            self.emit(&Key::root(), Happening::Warning(warning.into()));
         }
-        let outcome = self.attend(Context::root(&self).instance()).await;
+        self.stop_leftovers(&Key::root(), |node| node.ending.is_none()).await;
+        if self.run.fate.is_some() {
+            walk::fetch_secrets(self).await;
+        }
+        let outcome = self.attend(Context::root(self).instance()).await;
         if let Some(halt) = self.stuck.halt() {
             // With no end recorded, the next runner takes it for a crash and looks for its
             // programs.
@@ -173,9 +201,15 @@ impl<'h> Runner<'h> {
             anyhow::bail!("{}", halt.failure.message);
         }
         if outcome.is_done() || self.fate.borrow().is_some() {
-            walk::give_up_waiting(&self, &Key::root()).await;
+            walk::give_up_waiting(self, &Key::root()).await;
         }
-        self.finish(outcome).await
+        Ok(outcome)
+    }
+
+    /// Ends the walk, since nothing may start beside a program that cannot be stopped.
+    pub(super) fn give_up_stopping(&self, key: &Key, error: &std::io::Error) {
+        let why = format!("cannot stop {}: {error}", key.path());
+        self.stuck.fire(Halt::new(FailureKind::Interrupted, why).last());
     }
 
     /// Does work on the run while heeding what operators ask.
@@ -192,7 +226,7 @@ impl<'h> Runner<'h> {
     }
 
     async fn heed_operators<T>(&self) -> T {
-        let host = self.journal.host;
+        let (host, mut has_looked) = (self.journal.host, false);
         loop {
             let changed = host.changed.notified();
             if self.fate.borrow().is_none()
@@ -201,13 +235,19 @@ impl<'h> Runner<'h> {
                 self.fate.replace(Some((RunStatus::Cancelled, None)));
                 self.cancelled.fire(Halt::by_operator());
             }
-            self.cancels
-                .replace(host.or_fail(host.store.cancels(self.run.number)).unwrap_or_default());
-            for (_, cause) in
-                self.calls.borrow().iter().filter(|(key, _)| self.cancels.borrow().contains(key))
-            {
-                cause.fire(Halt::by_operator());
+            let names = host.or_fail(host.store.secret_names()).unwrap_or_default();
+            self.journal.secrets.borrow_mut().add_inherited(&names);
+            let cancels = host.or_fail(host.store.cancels(self.run.number)).unwrap_or_default();
+            let known = self.cancels.replace(cancels);
+            for call in self.cancels.borrow().iter() {
+                match self.calls.borrow().get(call) {
+                    Some(cause) => cause.fire(Halt::by_operator()),
+                    // This walk has left the call waiting, so it is for the next one.
+                    None if has_looked && !known.contains(call) => self.wake_by(Time::now()),
+                    None => {}
+                }
             }
+            has_looked = true;
             changed.await;
         }
     }

@@ -3,38 +3,41 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep};
 
 use super::Host;
-use super::pickup::Pickup;
+use super::pickup::{Pickup, Walked};
 use crate::definition::Definition;
-use crate::record::{Happening, Key, Run, Time};
+use crate::record::{Happening, Key, Run, RunStatus, Time};
 use crate::store::Claim;
 
 /// How often the store is asked for work that has come due.
 const TICK: Duration = Duration::from_millis(50);
-/// How long a run that cannot go ahead is left alone, unless it changes.
-const LOCKED_FOR: Duration = Duration::from_millis(200);
-const BROKEN_FOR: Duration = Duration::from_secs(60);
+/// How long a run that cannot go ahead is left alone, unless it changes or its lock comes free.
+const STALLED_FOR: Duration = Duration::from_secs(60);
+/// The runs under way share the slots, and each takes memory.
+const MOST_RUNS: usize = 1024;
 const MOST_DEFINITIONS: usize = 64;
 
 /// A run that is due and cannot go ahead.
 struct Stalled {
     updated: Time,
-    until: Until,
+    /// Nothing, if this scheduler will not try again.
+    until: Option<Instant>,
+    /// It goes on sooner if one of these comes free.
+    locks: Vec<String>,
     why: String,
 }
 
-enum Until {
-    Time(Instant),
-    /// Another of this scheduler's runs lets go of that lock.
-    Released(String),
-}
+/// By a lock's name: the run that has it, or is about to try for it.
+type Holders = HashMap<String, Option<i64>>;
 
 struct Scheduler<'h> {
     host: &'h Host,
@@ -43,7 +46,6 @@ struct Scheduler<'h> {
     report: &'h dyn Fn(&Run) -> String,
     definitions: RefCell<HashMap<String, Rc<Definition>>>,
     stalled: RefCell<HashMap<i64, Stalled>>,
-    locks: RefCell<HashSet<String>>,
 }
 
 /// Works until a signal comes or, with `once`, until nothing is due.
@@ -54,18 +56,18 @@ pub async fn schedule(host: &Host, once: bool, report: &dyn Fn(&Run) -> String) 
         report,
         definitions: RefCell::default(),
         stalled: RefCell::default(),
-        locks: RefCell::default(),
     };
-    // More runs than slots, so that a slot that comes free is taken at once, in a shared commit.
-    let most = host.jobs * 2;
+    // Places for the runs that have been taken up, and have not had a slot yet.
+    let newcomers = Arc::new(Semaphore::new(host.jobs));
     let (mut running, mut taken) = (FuturesUnordered::new(), HashSet::new());
     loop {
         let is_stopping = host.stop().halt().is_some();
-        let places = most + host.resting.get().min(running.len());
-        let room = if is_stopping { 0 } else { places.saturating_sub(running.len()) };
-        for (run, claim) in host.or_fail(scheduler.claim_due(room, &taken)).unwrap_or_default() {
+        // Only the runs that have not had a slot count, so that long runs keep no new one out.
+        let room = newcomers.available_permits().min(MOST_RUNS - running.len());
+        let due = scheduler.claim_due(if is_stopping { 0 } else { room }, &taken);
+        for (run, claim) in host.or_fail(due).unwrap_or_default() {
             taken.insert(run.number);
-            running.push(scheduler.attend(run, claim));
+            running.push(scheduler.attend(run, claim, newcomers.clone().try_acquire_owned()?));
         }
         if running.is_empty() && (once || is_stopping) {
             return Ok(());
@@ -80,16 +82,16 @@ pub async fn schedule(host: &Host, once: bool, report: &dyn Fn(&Run) -> String) 
 impl Scheduler<'_> {
     fn claim_due(&self, room: usize, taken: &HashSet<i64>) -> Result<Vec<(Run, Claim)>> {
         let (store, now) = (&self.host.store, Time::now());
-        let (mut claimed, mut seen) = (Vec::new(), 0);
+        let (mut claimed, mut seen, mut holders) = (Vec::new(), 0, Holders::new());
         let mut limit = room + taken.len();
         while claimed.len() < room {
             let due = store.due(now, limit)?;
             for &(number, updated) in due.iter().skip(seen) {
                 if claimed.len() < room
                     && !taken.contains(&number)
-                    && !self.is_stalled(number, updated)
+                    && !self.is_stalled(number, updated, &mut holders)?
                 {
-                    claimed.extend(self.claim(number, updated, now)?);
+                    claimed.extend(self.claim(number, updated)?);
                 }
             }
             if due.len() < limit {
@@ -101,33 +103,47 @@ impl Scheduler<'_> {
         Ok(claimed)
     }
 
-    fn claim(&self, number: i64, updated: Time, now: Time) -> Result<Option<(Run, Claim)>> {
+    fn claim(&self, number: i64, updated: Time) -> Result<Option<(Run, Claim)>> {
         let Some(claim) = self.host.store.claim(number)? else { return Ok(None) };
         let run = self.host.store.claimed(number, &claim).unwrap_or_else(|error| {
-            let (until, why) =
-                (Until::Time(Instant::now() + BROKEN_FOR), format!("cannot be read: {error:#}"));
-            self.stall(number, &format!("#{number}"), Stalled { updated, until, why });
+            let broken = self.broken(updated, format!("cannot be read: {error:#}"));
+            self.stall(number, &format!("#{number}"), broken);
             None
         });
         // Another scheduler may have done it since the query.
-        Ok(run.filter(|run| run.wake.is_some_and(|wake| wake <= now)).map(|run| (run, claim)))
+        let now = Time::now();
+        let is_due = |run: &Run| run.wake.is_some_and(|wake| wake <= now || run.updated > now);
+        Ok(run.filter(is_due).map(|run| (run, claim)))
     }
 
-    fn is_stalled(&self, number: i64, updated: Time) -> bool {
-        match self.stalled.borrow().get(&number).filter(|stalled| stalled.updated == updated) {
-            Some(Stalled { until: Until::Time(time), .. }) => self.once || *time > Instant::now(),
-            Some(Stalled { until: Until::Released(lock), .. }) => {
-                self.locks.borrow().contains(lock)
+    fn is_stalled(&self, number: i64, updated: Time, holders: &mut Holders) -> Result<bool> {
+        let stalled = self.stalled.borrow();
+        let Some(stalled) = stalled.get(&number).filter(|stalled| stalled.updated == updated)
+        else {
+            return Ok(false);
+        };
+        for name in &stalled.locks {
+            if !holders.contains_key(name) {
+                holders.insert(name.clone(), self.host.lock_holder(name)?.map(|run| run.number));
             }
-            None => false,
+            // Only the first in line tries for a free lock.
+            if holders.get_mut(name).is_some_and(|holder| *holder.get_or_insert(number) == number) {
+                return Ok(false);
+            }
         }
+        Ok(stalled.until.is_none_or(|until| until > Instant::now()))
+    }
+
+    fn broken(&self, updated: Time, why: String) -> Stalled {
+        let until = (!self.once).then(|| Instant::now() + STALLED_FOR);
+        Stalled { updated, until, locks: Vec::new(), why }
     }
 
     /// Says why once, and not at each try.
     fn stall(&self, number: i64, id: &str, stalled: Stalled) {
         let why = stalled.why.clone();
-        if self.stalled.borrow_mut().insert(number, stalled).is_none_or(|before| before.why != why)
-        {
+        let before = self.stalled.borrow_mut().insert(number, stalled);
+        if !why.is_empty() && before.is_none_or(|before| before.why != why) {
             self.say(id, Happening::Warning(why));
         }
     }
@@ -137,39 +153,47 @@ impl Scheduler<'_> {
     }
 
     /// One run's trouble is logged, and never stops the others.
-    async fn attend(&self, run: Run, claim: Claim) -> i64 {
+    async fn attend(&self, run: Run, claim: Claim, newcomer: OwnedSemaphorePermit) -> i64 {
         let (number, id, updated) = (run.number, run.id.clone(), run.updated);
-        let (until, why) = match self.carry_on(run, claim).await {
-            Ok(Ok(run)) => {
-                self.stalled.borrow_mut().remove(&number);
-                self.say(&id, Happening::Notice((self.report)(&run)));
-                return number;
+        match self.carry_on(run, claim, newcomer).await {
+            Ok(None) => _ = self.stalled.borrow_mut().remove(&number),
+            Ok(Some(stalled)) => self.stall(number, &id, stalled),
+            Err(error) => {
+                self.stall(
+                    number,
+                    &id,
+                    self.broken(updated, format!("is left waiting: {error:#}")),
+                );
             }
-            Ok(Err(locked)) => locked,
-            Err(error) => (Until::Time(Instant::now() + BROKEN_FOR), format!("{error:#}")),
-        };
-        let why = format!("is left waiting: {why}");
-        self.stall(number, &id, Stalled { updated, until, why });
+        }
         number
     }
 
-    /// Gives how the run then stands, unless it must wait its turn for a lock.
-    async fn carry_on(&self, run: Run, claim: Claim) -> Result<Result<Run, (Until, String)>> {
-        let mut pickup = Pickup::new(self.host, self.definition(&run)?, run, claim)?;
-        let lock = pickup.lock_name()?;
-        if let Some(name) = &lock {
-            let why = format!("another run holds the lock `{}`", pickup.hide(name));
-            if self.locks.borrow().contains(name) {
-                return Ok(Err((Until::Released(name.clone()), why)));
-            }
-            if !pickup.take_lock(name)? {
-                return Ok(Err((Until::Time(Instant::now() + LOCKED_FOR), why)));
-            }
-            self.locks.borrow_mut().insert(name.clone());
+    /// Gives why the run cannot go on, if it waits for a lock.
+    async fn carry_on(
+        &self,
+        run: Run,
+        claim: Claim,
+        newcomer: OwnedSemaphorePermit,
+    ) -> Result<Option<Stalled>> {
+        let updated = run.updated;
+        let mut pickup = Pickup::new(self.host, self.definition(&run)?, run, claim).await?;
+        if let Some(name) = pickup.lock_name()?
+            && !pickup.take_lock(&name)?
+        {
+            let why =
+                format!("is left waiting: another run holds the lock `{}`", pickup.hide(&name));
+            return Ok(Some(Stalled { updated, until: None, locks: vec![name], why }));
         }
-        let walked = pickup.walk().await;
-        lock.inspect(|name| _ = self.locks.borrow_mut().remove(name));
-        walked.map(Ok)
+        let Walked { run, blocked } = pickup.walk(newcomer).await?;
+        let Some((locks, wake)) = blocked.filter(|_| run.status == RunStatus::Waiting) else {
+            self.say(&run.id, Happening::Notice((self.report)(&run)));
+            return Ok(None);
+        };
+        // A signal may have come just as it parked, so it is looked at now and then.
+        let wait = wake.map_or(STALLED_FOR, |wake| wake.left().min(STALLED_FOR));
+        let until = Some(Instant::now() + wait);
+        Ok(Some(Stalled { updated: run.updated, until, locks, why: String::new() }))
     }
 
     fn definition(&self, run: &Run) -> Result<Rc<Definition>> {

@@ -11,7 +11,7 @@ use super::{Host, Mode, Runner};
 use crate::definition::Definition;
 use crate::record::secret::Secrets;
 use crate::record::{Key, Node, Nodes, Options, Payload, Problem, Values};
-use crate::store::{NamedLock, NewRun, Store};
+use crate::store::{NewRun, Store};
 
 pub struct Start {
     id: String,
@@ -28,30 +28,17 @@ fn new_id() -> String {
     (0..10).map(|_| char::from(letters[fastrand::usize(..letters.len())])).collect()
 }
 
-pub(super) fn take_lock(
-    store: &Store,
-    name: Option<String>,
-    run_id: &str,
-    secrets: &Secrets,
-) -> Result<Option<(String, NamedLock)>> {
-    let Some(name) = name else { return Ok(None) };
-    let held = |holder| {
-        Problem::refused(format!("run {holder} holds the lock `{}`", secrets.hide(&name)))
-            .hint("nothing was recorded; try again once that run has ended")
-    };
-    let lock = store.lock(&name, run_id)?.map_err(held)?;
-    Ok(Some((name, lock)))
-}
-
 impl Start {
     pub fn new(
         definition: Definition,
         dir: PathBuf,
         id: Option<String>,
         given: Values,
+        existing: Option<&Store>,
     ) -> Result<Self> {
+        let others = existing.map(Store::secret_names).transpose()?.unwrap_or_default();
         let id = id.unwrap_or_else(new_id);
-        let (secrets, complete) = secrets_of(&definition);
+        let (secrets, complete) = secrets_of(&definition, &others);
         complete?;
         let none = Values::new();
         let ambient = Ambient::root(&id, &dir, &definition, &secrets, &none);
@@ -67,12 +54,12 @@ impl Start {
         mut options: Options,
         mode: Option<Mode>,
     ) -> Result<Runner<'_>> {
-        let lock =
-            take_lock(&host.store, self.lock.filter(|_| mode.is_some()), &self.id, &self.secrets)?;
+        let lock = mode.and(self.lock);
+        lock.iter().try_for_each(|name| host.let_survivors_end(name))?;
         options.seal(&self.secrets);
         let root =
             Node { number: 1, nonce: fastrand::u64(..), has_payload: true, ..Node::default() };
-        let created = host.store.create(NewRun {
+        let new = NewRun {
             id: &self.id,
             process: &self.definition.root.name,
             bundle: &self.definition.bundle,
@@ -81,6 +68,10 @@ impl Start {
             detached: mode.is_none(),
             root: root.clone(),
             payload: Payload { inputs: self.inputs, ..Payload::default() },
+        };
+        let created = host.store.create(new, |run| {
+            host.store.declare_secrets(&self.definition)?;
+            lock.iter().try_for_each(|name| host.require_lock(name, run.number, &self.secrets))
         })?;
         let in_use = || {
             Problem::refused(format!("the id `{}` is in use", self.id))

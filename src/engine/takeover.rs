@@ -6,12 +6,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use futures_util::FutureExt;
 
-use super::Host;
 use super::journal::Journal;
-use crate::activity::stop_orphans;
+use super::{Host, Runner};
+use crate::activity::{check_visible, collect_orphans, has_orphans, stop_leftovers, stop_orphans};
+use crate::definition::Definition;
 use crate::record::wording::counted;
-use crate::record::{Failure, Happening, Key, Problem, Run, RunStatus, Status};
-use crate::store::{Claim, Store};
+use crate::record::{
+    Failure, Happening, Key, Node, Payload, Problem, Run, RunStatus, Status, Time, Trace, Values,
+};
+use crate::store::{Change, Claim, Store};
 
 /// A runner lets go of its claim just after it has recorded the end.
 const LETTING_GO: Duration = Duration::from_millis(500);
@@ -38,31 +41,118 @@ pub fn claim(store: &Store, run: &Run) -> Result<(Run, Claim)> {
 }
 
 impl Host {
-    /// Stops whatever the run's dead runner has left running.
-    pub async fn stop_survivors(&self, run: &Run) -> Result<()> {
-        // In a copy of the state directory, the traces lead to the original's programs.
-        if !run.crashed || run.home.identity != self.store.identity()? {
-            return Ok(());
+    /// Whether the run's programs are ours to look for. In a copy of the state directory, the
+    /// traces lead to the original's.
+    fn is_original(&self, run: &Run) -> Result<bool> {
+        Ok(run.home.identity == self.store.identity()?)
+    }
+
+    /// The attempts that were running when the run's runner died.
+    fn orphaned(&self, run: &Run) -> Result<Option<(Vec<Key>, Vec<Trace>)>> {
+        if !run.crashed || !self.is_original(run)? {
+            return Ok(None);
         }
-        let open = self.store.attempts(run.number, 0, |_, status| status == Status::Running)?;
-        let traces: Vec<_> = open.into_iter().filter_map(|attempt| attempt.trace).collect();
+        let attempts = self.store.traced_attempts(run.number)?.into_iter();
+        let open = attempts.filter(|attempt| attempt.status == Status::Running);
+        Ok(Some(open.filter_map(|attempt| Some((attempt.key, attempt.trace?))).unzip()))
+    }
+
+    /// Whether the run's runner has died, and left steps running.
+    pub(super) fn has_survivors(&self, run: &Run) -> Result<bool> {
+        let scratch = run.home.scratch.as_deref();
+        Ok(self.orphaned(run)?.is_some_and(|(_, traces)| has_orphans(&traces, scratch)))
+    }
+
+    /// Stops whatever the run's dead runner has left running, and gives the outputs that each of
+    /// those steps had written.
+    pub async fn stop_survivors(&self, run: &Run) -> Result<Vec<(Key, Values)>> {
+        let Some((keys, traces)) = self.orphaned(run)? else { return Ok(Vec::new()) };
+        check_visible()?;
+        let scratch = run.home.scratch.as_deref();
         let hurry = self.stopped().boxed_local();
-        let stopped =
-            stop_orphans(&traces, run.home.scratch.as_deref(), run.options.grace(), hurry).await;
+        let stopped = stop_orphans(&traces, scratch, run.options.grace(), hurry).await;
         let stopped = stopped.context("cannot stop the steps that the last runner left running")?;
         if stopped > 0 {
             let notice =
                 format!("stopped {} that the last runner left running", counted(stopped, "step"));
             self.events.send(&run.id.as_str().into(), &Key::root(), Happening::Notice(notice));
         }
-        Ok(())
+        Ok(keys.into_iter().zip(collect_orphans(&traces, scratch)).collect())
+    }
+}
+
+impl Runner<'_> {
+    /// Stops what failed attempts at or inside `key` left in the background, for the nodes that
+    /// are `redone`.
+    pub(super) async fn stop_leftovers(&self, key: &Key, redone: impl Fn(&Node) -> bool) {
+        let (rows, traces): (Vec<_>, Vec<_>) =
+            self.journal.take_leftovers(key, redone).into_iter().unzip();
+        if traces.is_empty() {
+            return;
+        }
+        let _busy = self.lull.busy();
+        self.journal.host.commit().await;
+        let hurry = self.journal.host.second_signal.wait().boxed_local();
+        match stop_leftovers(&traces, self.run.options.grace(), hurry).await {
+            Ok(had_any) => {
+                rows.into_iter().for_each(|row| self.journal.queue(Change::NoTrace(row)));
+                if had_any {
+                    let notice = "stopped what a failed attempt had left in the background";
+                    self.emit(key, Happening::Notice(notice.into()));
+                }
+            }
+            Err(error) => self.give_up_stopping(key, &error),
+        }
+    }
+}
+
+/// If the clock has been set back since the run last changed, its waits must not grow by that.
+fn follow_clock(journal: &Journal, run: &Run) {
+    let setback = run.updated.since(Time::now());
+    if setback.is_zero() {
+        return;
+    }
+    let has_times = |node: &Node| node.deadline.or(node.retry_at).or(node.wake).is_some();
+    let keys: Vec<_> = {
+        let nodes = journal.nodes();
+        nodes.0.iter().filter(|(_, node)| has_times(node)).map(|(key, _)| key.clone()).collect()
+    };
+    for key in keys {
+        journal.update(&key, |node| {
+            for time in [&mut node.deadline, &mut node.retry_at, &mut node.wake] {
+                *time = time.map(|time| time.earlier_by(setback));
+            }
+        });
     }
 }
 
 /// Makes the run this process's own: nothing of it runs, and what was running is `interrupted`.
-pub(super) async fn take_over(journal: &Journal<'_>, run: &mut Run, dir: &Path) -> Result<()> {
+pub(super) async fn take_over(
+    journal: &Journal<'_>,
+    definition: &Definition,
+    run: &mut Run,
+    dir: &Path,
+) -> Result<()> {
     let host = journal.host;
-    host.stop_survivors(run).await?;
+    for (key, outputs) in host.stop_survivors(run).await? {
+        let at = definition.root.locate(key.as_str());
+        // They are for the step's clean-up. The dead runner may have known secrets in them.
+        if at.is_ok_and(|at| at.step().is_some_and(|step| !step.secret)) {
+            journal.conceal(
+                &key,
+                Payload { partial_outputs: journal.seal_all(outputs), ..Payload::default() },
+            );
+        }
+    }
+    let is_original = host.is_original(run)?;
+    for attempt in host.store.traced_attempts(run.number)? {
+        match attempt.trace {
+            _ if attempt.status == Status::Running => {}
+            Some(trace) if is_original => journal.add_leftover(attempt.key, attempt.row, trace),
+            _ => journal.queue(Change::NoTrace(attempt.row)),
+        }
+    }
+    follow_clock(journal, run);
     run.home = host.home(dir)?;
     let running = journal
         .nodes()

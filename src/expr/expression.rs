@@ -1,12 +1,18 @@
 //! One CEL expression: parsed once, and evaluated against only what it reads.
 
+use std::rc::Rc;
+
 use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
 use cel::{ExecutionError, IdedExpr};
 use serde_json::Value;
 
+use super::Type;
+use super::check::Checker;
 use super::functions::{ENV, ROOT};
-use super::names::{self, Found, Read, position};
+use super::lexical::{Quoted, quote_hyphens};
+use super::names::{self, Read, position};
+use super::operators::{CONVERT, PREFIX};
 use super::value::{Bound, from_cel, text_of, type_of};
 use crate::record::wording::excerpt;
 use crate::record::{Failure, FailureKind, limits};
@@ -43,15 +49,24 @@ impl Mistake {
     }
 }
 
+#[derive(Clone, Debug)]
+pub struct Expression(Rc<Parsed>);
+
 #[derive(Debug)]
-pub struct Expression {
+struct Parsed {
     source: String,
     tree: IdedExpr,
-    found: Found,
+    reads: Vec<Read>,
+    /// By a field such as `n-1`: the reading in which that is a subtraction.
+    fallbacks: Vec<(String, Expression)>,
 }
 
+/// Each doubtful hyphen doubles the readings of an expression.
+const MOST_DOUBTS: usize = 4;
+
 impl Expression {
-    pub fn parse(source: &str, is_input: &dyn Fn(&str) -> bool) -> Result<Self, Mistake> {
+    /// `inputs` are the names of the file's inputs, which may hold hyphens.
+    pub fn parse(source: &str, inputs: &[String]) -> Result<Self, Mistake> {
         let source = source.trim();
         if source.len() > limits::EXPRESSION.most {
             let message = format!("this expression is past {}", limits::EXPRESSION);
@@ -61,59 +76,106 @@ impl Expression {
             let help = "write `$${{` for a literal `${{`";
             return Err(Mistake::new("expression syntax: it is empty", help));
         }
-        let parsed = ENV
-            .parser()
-            .enable_ident_escape_syntax(true)
-            .parse(&names::quote_hyphens(source, is_input));
-        let mut tree = parsed.map_err(|errors| syntax(source, &errors).near(source))?;
-        let found = names::extract(&mut tree, source).map_err(|mistake| mistake.near(source))?;
-        let source = source.into();
-        Ok(Self { source, tree, found })
+        Self::reading(source, inputs, &[]).map_err(|mistake| mistake.near(source))
+    }
+
+    fn reading(source: &str, inputs: &[String], subtractions: &[String]) -> Result<Self, Mistake> {
+        let Quoted { text, mut doubtful } = quote_hyphens(source, inputs, subtractions);
+        doubtful.sort();
+        doubtful.dedup();
+        if doubtful.len() + subtractions.len() > MOST_DOUBTS {
+            let help = "write `a.n - 1` with spaces, and a name as `a['sha-256']`";
+            return Err(Mistake::new("too many hyphens here may be a minus or not", help));
+        }
+        let parsed = ENV.parser().enable_ident_escape_syntax(true).parse(&text);
+        let mut tree = parsed.map_err(|errors| syntax(source, &errors))?;
+        let reads = names::extract(&mut tree, source)?;
+        let fallback = |name: String| {
+            let subtractions = [subtractions, std::slice::from_ref(&name)].concat();
+            Some((name, Self::reading(source, inputs, &subtractions).ok()?))
+        };
+        let fallbacks = doubtful.into_iter().filter_map(fallback).collect();
+        Ok(Self(Rc::new(Parsed { source: source.into(), tree, reads, fallbacks })))
     }
 
     pub fn source(&self) -> &str {
-        &self.source
+        &self.0.source
     }
 
     pub fn reads(&self) -> &[Read] {
-        &self.found.reads
+        &self.0.reads
     }
 
-    /// Each read that is tested against a literal with `==` or `!=`, with that literal.
-    pub fn comparisons(&self) -> impl Iterator<Item = (&Read, &Value)> {
-        self.found.comparisons.iter().map(|(read, literal)| (&self.found.reads[*read], literal))
+    /// Its type, given those of what it reads. A test that cannot do what it says is a mistake.
+    pub fn check(&self, type_of: &dyn Fn(&Read) -> Type) -> Result<Type, Mistake> {
+        Checker::new(self.source(), self.reads(), type_of).infer(&self.0.tree)
+    }
+
+    pub fn check_condition(&self, type_of: &dyn Fn(&Read) -> Type) -> Result<(), Mistake> {
+        Checker::new(self.source(), self.reads(), type_of).condition(&self.0.tree)
     }
 
     pub fn eval(&self, scope: &dyn Scope) -> Result<Value, Failure> {
-        let bound: Vec<_> = self.found.reads.iter().map(|read| scope.read(read)).collect();
-        let values = bound.iter().map(|value| Some(&*value.as_ref().ok()?.0));
+        let bound: Vec<_> = self.reads().iter().map(|read| scope.read(read)).collect();
+        let values = bound.iter().map(|bound| Some(&*bound.as_ref().ok()?.value));
         let variables = Variables(values.collect());
         let result = ROOT.with(|root| {
             let mut context = root.new_inner_scope();
             context.set_variable_resolver(&variables);
-            context.resolve(&self.tree)
+            context.resolve(&self.0.tree)
         });
-        let value = result.map_err(|error| match &error {
-            ExecutionError::UndeclaredReference(name) => {
-                let missing = position(name).and_then(|at| bound[at].as_ref().err());
-                missing.cloned().unwrap_or_else(|| error.to_string())
+        let or_garbled = |why: String| {
+            let garbled = bound.iter().position(|it| it.as_ref().is_ok_and(|it| it.is_garbled));
+            garbled.map_or(why, |at| {
+                format!(
+                    "`{}` holds bytes that are not UTF-8, which no expression can keep as they \
+                     are; leave them in a file, or encode them, as with base64",
+                    self.reads()[at]
+                )
+            })
+        };
+        let why = match result.map(|value| from_cel(&value)) {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(why)) => or_garbled(why),
+            Err(ExecutionError::UndeclaredReference(name)) => {
+                let missing = position(&name).and_then(|at| bound[at].as_ref().err());
+                missing.cloned().unwrap_or_else(|| format!("`{name}` is not known here"))
             }
-            ExecutionError::NoSuchKey(_) => {
-                let remarks = self.found.reads.iter().filter_map(|read| scope.remark(read));
-                remarks.fold(reworded(&error), |why, remark| format!("{why}; {remark}"))
+            Err(ExecutionError::NoSuchKey(key)) => {
+                let fallback = self.0.fallbacks.iter().find(|(name, _)| *name == *key);
+                let why = match fallback.map(|(_, subtraction)| subtraction.eval(scope)) {
+                    Some(Ok(value)) => return Ok(value),
+                    Some(Err(_)) => {
+                        format!("there is no `{key}`, and it fails as a subtraction too")
+                    }
+                    None => format!("there is no `{key}`; has(…) tests for what may be missing"),
+                };
+                let remarks = self.reads().iter().filter_map(|read| scope.remark(read));
+                remarks.fold(why, |why, remark| format!("{why}; {remark}"))
             }
-            _ => reworded(&error),
-        });
-        value.and_then(|value| from_cel(&value)).map_err(|why| {
-            let is_limit = why.contains(&limits::ITEMS.to_string());
-            let kind = if is_limit { FailureKind::Limit } else { FailureKind::Expression };
-            Failure::new(kind, format!("cannot work out `{}`: {why}", excerpt(&self.source, 120)))
-        })
+            Err(error) => or_garbled(reworded(&error)),
+        };
+        let is_limit = why.contains(&limits::ITEMS.to_string());
+        let kind = if is_limit { FailureKind::Limit } else { FailureKind::Expression };
+        Err(Failure::new(kind, format!("cannot work out `{}`: {why}", excerpt(self.source(), 120))))
     }
 
     /// Evaluates a value that is to stand in text.
     pub fn text(&self, scope: &dyn Scope) -> Result<String, Failure> {
-        self.eval(scope).map(|value| text_of(&value))
+        self.as_text(&self.eval(scope)?)
+    }
+
+    /// What it gave, or a part of that, as text. Null has no text, since the word `null` would be
+    /// taken for a tag or a path.
+    pub fn as_text(&self, value: &Value) -> Result<String, Failure> {
+        if !value.is_null() {
+            return Ok(text_of(value));
+        }
+        let source = excerpt(self.source(), 120);
+        Err(Failure::expression(format!(
+            "`{source}` gives null, which is no text; give it a value or a default, or skip the \
+             step with `if: {source} != null`"
+        )))
     }
 
     /// Evaluates a condition. Text is no boolean, since `"false"` would have to count as true.
@@ -122,7 +184,7 @@ impl Expression {
         value.as_bool().ok_or_else(|| {
             Failure::expression(format!(
                 "the condition `{}` gives {}, not a boolean; compare it, as in `… == 'yes'`",
-                excerpt(&self.source, 120),
+                excerpt(self.source(), 120),
                 type_of(&value)
             ))
         })
@@ -175,10 +237,8 @@ fn syntax(source: &str, errors: &cel::ParseErrors) -> Mistake {
 /// Names types and not values, which may be huge, or secret in a form that no mask would match.
 fn reworded(error: &ExecutionError) -> String {
     use ExecutionError::*;
-    use cel::Value::{Float, Int};
-    let convert = "convert with int(), double() or string(); what a program outputs is text";
     match error {
-        NoSuchKey(key) => format!("there is no `{key}`; has(…) tests for what may be missing"),
+        FunctionError { function, message } if function.starts_with(PREFIX) => message.clone(),
         FunctionError { function, message } if matches!(&**function, "int" | "uint" | "double") => {
             format!("{function}(): {message}; if there is space around the number, use .trim()")
         }
@@ -194,25 +254,15 @@ fn reworded(error: &ExecutionError) -> String {
                 .into()
         }
         NoSuchOverload(overload) => format!(
-            "`{}` does not take {}; {convert}",
+            "`{}` does not take {}; {CONVERT}",
             overload.function().trim_matches('_'),
             overload.argument_types().join(" and ")
         ),
-        UnsupportedBinaryOperator(operator, left, right) => {
-            let verbs =
-                [("sub", "subtract"), ("mul", "multiply"), ("div", "divide"), ("rem", "divide")];
-            let verb =
-                verbs.iter().find(|(short, _)| short == operator).map_or(*operator, |verb| verb.1);
-            let help = match (left, right) {
-                (Int(_), Float(_)) | (Float(_), Int(_)) => {
-                    "write 2.0 for 2, or convert with double()"
-                }
-                _ => convert,
-            };
-            format!("cannot {verb} {} and {}; {help}", left.type_of(), right.type_of())
+        UnsupportedBinaryOperator(_, left, right) => {
+            format!("`%` takes two ints, not {} and {}; {CONVERT}", left.type_of(), right.type_of())
         }
         ValuesNotComparable(left, right) => {
-            format!("cannot compare {} and {}; {convert}", left.type_of(), right.type_of())
+            format!("cannot compare {} and {}; {CONVERT}", left.type_of(), right.type_of())
         }
         UnsupportedIndex(index, target) => {
             format!("cannot index {} by {}", target.type_of(), index.type_of())

@@ -22,6 +22,7 @@ pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     for extension in [cel::extensions::strings, cel::extensions::lists] {
         env.add_extension(extension).expect("CEL's extensions fit its own library");
     }
+    super::operators::declare(&mut env).expect("the operators have names of their own");
     env.set_options(cel::RuntimeOptions::default().with_max_iterations(MOST_ITERATIONS));
     Arc::new(env)
 });

@@ -1,20 +1,22 @@
 //! Expressions (CEL), the templates that hold them, and scripts that take them as data.
 
-mod comparisons;
+mod check;
 mod expression;
 mod functions;
 mod glob;
 mod json;
+mod lexical;
 mod names;
-mod plain;
-mod quoting;
-mod script;
+mod operators;
+mod shell;
 mod template;
+mod types;
 mod value;
 
 pub use expression::{Expression, Mistake, Scope};
 pub use json::parse_json;
 pub use names::{Name, RESULT, Read};
-pub use script::Script;
+pub use shell::{Filled, Script};
 pub use template::{Dynamic, Piece, Template};
+pub use types::{RuledOut, Type};
 pub use value::{Bound, size_of, text_of, type_of};

@@ -5,7 +5,7 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 use cel::common::decls::FunctionDecl;
 
 use super::functions::{ENV, IN_ORDER, OWN};
-use super::{Mistake, comparisons};
+use super::{Mistake, operators::replacement};
 use crate::record::wording::suggestion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,7 +66,7 @@ pub struct Read {
 }
 
 impl Name {
-    fn parse(text: &str) -> Option<Self> {
+    pub(super) fn parse(text: &str) -> Option<Self> {
         let mut names = NAMES.iter();
         names.find(|(name, _)| *name == text).map(|(_, name)| *name)
     }
@@ -98,6 +98,13 @@ impl Read {
     }
 }
 
+impl std::fmt::Display for Read {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name.text())?;
+        self.fields.iter().try_for_each(|field| write!(f, ".{field}"))
+    }
+}
+
 /// The variable that stands for the read at this position.
 pub fn variable(position: usize) -> String {
     format!("@{position}")
@@ -107,24 +114,17 @@ pub fn position(variable: &str) -> Option<usize> {
     variable.strip_prefix('@')?.parse().ok()
 }
 
-#[derive(Debug, Default)]
-pub struct Found {
-    pub reads: Vec<Read>,
-    /// Each by the position of its read.
-    pub comparisons: Vec<(usize, serde_json::Value)>,
-}
-
 /// Replaces each read in the tree by a variable, and lists them.
-pub fn extract(tree: &mut IdedExpr, source: &str) -> Result<Found, Mistake> {
+pub fn extract(tree: &mut IdedExpr, source: &str) -> Result<Vec<Read>, Mistake> {
     let mut finder = Finder { source, ..Finder::default() };
     finder.visit(tree)?;
-    Ok(finder.found)
+    Ok(finder.reads)
 }
 
 #[derive(Default)]
 struct Finder<'a> {
     source: &'a str,
-    found: Found,
+    reads: Vec<Read>,
     /// The variables of the macros around the node in hand.
     local: Vec<String>,
 }
@@ -155,7 +155,12 @@ impl Finder<'_> {
                     call.target.iter_mut().try_for_each(|target| self.visit(target))?;
                 }
                 call.args.iter_mut().try_for_each(|arg| self.visit(arg))?;
-                self.found.comparisons.extend(comparisons::of(call));
+                // A macro's own `@result + [x]` is left as it is, so that CEL appends in place.
+                let is_macros = matches!(call.args.first(), Some(IdedExpr { expr: Expr::Ident(name), .. })
+                    if name.starts_with('@') && self.local.contains(name));
+                if let Some(function) = replacement(&call.func_name).filter(|_| !is_macros) {
+                    call.func_name = function;
+                }
                 if call.func_name == "glob" {
                     let (name, fields) = (Name::Dir, Vec::new());
                     let expr = self.bind(Read { name, fields });
@@ -220,10 +225,10 @@ impl Finder<'_> {
     }
 
     fn bind(&mut self, read: Read) -> Expr {
-        let known = self.found.reads.iter().position(|known| *known == read);
+        let known = self.reads.iter().position(|known| *known == read);
         Expr::Ident(variable(known.unwrap_or_else(|| {
-            self.found.reads.push(read);
-            self.found.reads.len() - 1
+            self.reads.push(read);
+            self.reads.len() - 1
         })))
     }
 }
@@ -259,67 +264,4 @@ fn check_function(call: &CallExpr) -> Result<(), Mistake> {
     let common = ["size", "contains", "startsWith", "endsWith", "matches", "split", "join"];
     let help = suggestion(name, OWN.into_iter().chain(common).chain(["int", "string"]));
     Err(Mistake::new(format!("unknown function `{name}`"), help))
-}
-
-/// The length of the CEL string literal that `text` starts with, or of all of it if that never
-/// ends.
-pub fn string_length(text: &str, raw: bool) -> usize {
-    let triple = text.get(..3).filter(|start| matches!(*start, "'''" | "\"\"\""));
-    let quote = triple.unwrap_or(&text[..1]).as_bytes();
-    let mut at = quote.len();
-    while at < text.len() {
-        if text.as_bytes()[at..].starts_with(quote) {
-            return at + quote.len();
-        }
-        at += if text.as_bytes()[at] == b'\\' && !raw { 2 } else { 1 };
-    }
-    text.len()
-}
-
-/// Quotes the name in `steps.build-app`, which CEL would read as a subtraction.
-/// It does the same for inputs that `is_input` knows, and for outputs and headers.
-pub fn quote_hyphens(source: &str, is_input: &dyn Fn(&str) -> bool) -> String {
-    let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let (mut done, mut rest) = (String::new(), source);
-    while let Some(first) = rest.chars().next() {
-        let length = match first {
-            '\'' | '"' | '`' => string_length(rest, done.ends_with(['r', 'R'])),
-            _ if in_word(first) => rest.find(|c| !in_word(c)).unwrap_or(rest.len()),
-            _ => first.len_utf8(),
-        };
-        let is_field = done.ends_with('.');
-        let token;
-        (token, rest) = rest.split_at(length);
-        done += token;
-        let Some(after) = rest.strip_prefix('.') else {
-            continue;
-        };
-        let joined = after.split(|c| !in_word(c) && c != '-').next().unwrap_or("");
-        let ends = joined.match_indices('-').map(|(at, _)| at).chain([joined.len()]);
-        let mut candidates = ends.map(|end| &joined[..end]).rev();
-        let name = match (token, is_field) {
-            ("steps", false) => Some(joined),
-            ("inputs", false) => candidates.find(|name| is_input(name)),
-            ("outputs" | "headers", true) => candidates.find(|name| !subtracts(name, after)),
-            _ => None,
-        };
-        if let Some(name) = name.filter(|name| !name.is_empty())
-            && !after[name.len()..].starts_with('(')
-        {
-            // `has()` takes only the first form, which takes only ASCII.
-            done += &if name.is_ascii() { format!(".`{name}`") } else { format!("[\"{name}\"]") };
-            rest = &after[name.len()..];
-        }
-    }
-    done
-}
-
-/// Whether a hyphen in `name`, which `text` starts with, reads better as a minus.
-fn subtracts(name: &str, text: &str) -> bool {
-    let goes_on = &text[name.len()..];
-    name.split('-').skip(1).any(|part| {
-        let is_operand =
-            goes_on.starts_with('(') || goes_on.starts_with('.') && Name::parse(part).is_some();
-        part.bytes().all(|byte| byte.is_ascii_digit()) || is_operand
-    })
 }

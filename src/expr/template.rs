@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::names::string_length;
-use super::{Expression, Mistake, Scope};
+use super::lexical::string_length;
+use super::{Expression, Mistake, Read, Scope, text_of};
 use crate::record::{Failure, Values};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +51,7 @@ impl Template {
     pub fn parse(text: &str) -> Result<Self, Mistake> {
         let pieces = Self::split(text)?.into_iter().map(|piece| match piece {
             Piece::Text(text) => Ok(Piece::Text(text)),
-            Piece::Value(source) => Expression::parse(source, &|_| false).map(Piece::Value),
+            Piece::Value(source) => Expression::parse(source, &[]).map(Piece::Value),
         });
         pieces.collect::<Result<_, _>>().map(Self)
     }
@@ -78,6 +78,20 @@ impl Template {
             Piece::Value(expression) => expression.text(scope),
         });
         pieces.collect()
+    }
+
+    /// As `text`, but one expression that is null gives nothing.
+    pub fn optional_text(&self, scope: &dyn Scope) -> Result<Option<String>, Failure> {
+        let value = self.value(scope)?;
+        Ok((!value.is_null()).then(|| text_of(&value)))
+    }
+
+    /// What its expressions read.
+    pub fn reads(&self) -> impl Iterator<Item = &Read> {
+        self.0.iter().flat_map(|piece| match piece {
+            Piece::Text(_) => &[],
+            Piece::Value(expression) => expression.reads(),
+        })
     }
 
     /// One expression keeps its type; anything longer is text.
@@ -121,6 +135,14 @@ impl Dynamic {
             Self::Text(template) => template.value(scope),
             Self::List(items) => items.iter().map(|item| item.value(scope)).collect(),
             Self::Map(fields) => Self::values(fields, scope).map(Value::from),
+        }
+    }
+
+    /// A list or a map comes out as JSON.
+    pub fn text(&self, scope: &dyn Scope) -> Result<String, Failure> {
+        match self {
+            Self::Text(template) => template.text(scope),
+            _ => self.value(scope).map(|value| text_of(&value)),
         }
     }
 

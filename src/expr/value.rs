@@ -2,27 +2,67 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use cel::common::types::CelList;
 use cel::common::value::Val;
-use cel::objects::Key;
+use cel::objects::{Key, Opaque};
 use serde_json::Value;
+
+use crate::record::garbled;
 
 /// A value in the form that CEL reads. Converting is slow for a large one, so this can be shared.
 #[derive(Clone)]
-pub struct Bound(pub(super) Rc<dyn Val>);
+pub struct Bound {
+    pub(super) value: Rc<dyn Val>,
+    /// Whether any part of it is `Unreadable`.
+    pub(super) is_garbled: bool,
+}
+
+/// Stands for text that is not UTF-8. Nothing can be done with it, so an expression fails only if
+/// it uses that part of a value.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Unreadable;
+
+impl Unreadable {
+    const NAME: &str = "garbled text";
+
+    pub fn is(value: &dyn Val) -> bool {
+        value.get_type().name() == Self::NAME
+    }
+}
+
+impl Opaque for Unreadable {
+    fn runtime_type_name(&self) -> &str {
+        Self::NAME
+    }
+}
+
+fn is_garbled(value: &Value) -> bool {
+    match value {
+        Value::String(text) => garbled::is_marked(text),
+        Value::Array(items) => items.iter().any(is_garbled),
+        Value::Object(fields) => fields.values().any(is_garbled),
+        _ => false,
+    }
+}
 
 impl From<&Value> for Bound {
     fn from(value: &Value) -> Self {
-        Self(boxed(value).into())
+        Self { value: boxed(value).into(), is_garbled: is_garbled(value) }
     }
 }
 
 impl Bound {
     /// A list whose elements are converted as they come, so that a long one is held only once.
     pub fn list<E>(items: impl Iterator<Item = Result<Value, E>>) -> Result<Self, E> {
-        let items = items.map(|item| item.map(|item| boxed(&item)));
-        Ok(Self(Rc::new(CelList::from(items.collect::<Result<Vec<_>, _>>()?))))
+        let (mut list, mut has_garbled) = (Vec::new(), false);
+        for item in items {
+            let item = item?;
+            has_garbled |= is_garbled(&item);
+            list.push(boxed(&item));
+        }
+        Ok(Self { value: Rc::new(CelList::from(list)), is_garbled: has_garbled })
     }
 }
 
@@ -43,6 +83,7 @@ pub(super) fn to_cel(value: &Value) -> cel::Value {
             (_, Some(large)) => cel::Value::UInt(large),
             _ => cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)),
         },
+        Value::String(text) if garbled::is_marked(text) => cel::Value::Opaque(Arc::new(Unreadable)),
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
         Value::Object(fields) => {
@@ -62,7 +103,9 @@ pub(super) fn from_cel(value: &cel::Value) -> Result<Value, String> {
         cel::Value::Float(number) if number.is_finite() => (*number).into(),
         cel::Value::Float(number) => return Err(format!("the result is {number}, not a number")),
         cel::Value::String(text) => text.as_str().into(),
-        cel::Value::Bytes(bytes) => String::from_utf8_lossy(bytes).into(),
+        cel::Value::Bytes(bytes) => {
+            str::from_utf8(bytes).map_err(|_| "the bytes are not UTF-8")?.into()
+        }
         cel::Value::List(items) => items.iter().map(from_cel).collect::<Result<_, _>>()?,
         cel::Value::Map(map) => {
             let mut fields = serde_json::Map::new();

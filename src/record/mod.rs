@@ -16,7 +16,9 @@ pub mod wording;
 pub use event::{Event, Events, Happening, Inbox, Stream};
 pub use failure::{Failure, FailureKind, Reason};
 pub use key::{Key, Segment, Slot};
-pub use node::{Attempt, Dispute, Ending, Node, NodeKind, Nodes, Payload, Stale, Trace};
+pub use node::{
+    Attempt, Dispute, Ending, LockUse, Node, NodeKind, Nodes, NotedGroup, Payload, Stale, Trace,
+};
 pub use problem::{Problem, ProblemKind};
 pub use run::{Home, Incident, Note, Options, Run};
 pub(crate) use status::named;

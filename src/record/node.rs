@@ -194,9 +194,25 @@ pub struct Node {
     pub cancelled: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stale: Option<Box<Stale>>,
+    /// Set on a child instance from when it asks for its `lock` until it is done with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Box<LockUse>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LockUse {
+    /// Sealed.
+    pub name: String,
+    /// Whether it has had its turn, and so goes before the run's other calls.
+    pub is_held: bool,
 }
 
 impl Node {
+    /// Tells one wait from any other, also from a later one at the same step.
+    pub fn wait_id(&self) -> String {
+        format!("{}-{}-{:x}", self.number, self.attempts, self.nonce)
+    }
+
     /// Its error if that began here, and is not just passing up from inside.
     pub fn own_error(&self, key: &Key) -> Option<&Reason> {
         self.error.as_ref().filter(|error| error.step == Some(key.path()))
@@ -209,6 +225,9 @@ impl Node {
 pub struct Payload {
     #[serde(skip_serializing_if = "Values::is_empty")]
     pub outputs: Values,
+    /// The outputs of an attempt that did not succeed, which only the step's own handlers see.
+    #[serde(skip_serializing_if = "Values::is_empty")]
+    pub partial_outputs: Values,
     /// Less its trailing newlines.
     #[serde(skip)]
     pub stdout: String,
@@ -243,7 +262,7 @@ pub struct Attempt {
     pub trace: Option<Trace>,
 }
 
-/// How to find an attempt's programs after their runner has died.
+/// How to find an attempt's programs after their runner has died, or after the attempt has failed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trace {
     /// The attempt's `FLOWRUN_OUTPUT`, which no other program has in its environment.
@@ -251,6 +270,19 @@ pub struct Trace {
     /// The name of its Slurm job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
+    /// Its process group, if that still had members when the attempt failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<NotedGroup>,
+}
+
+/// A process group, with what tells it from a later one that has the same id.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NotedGroup {
+    pub id: i32,
+    /// When it was noted, in clock ticks since boot.
+    pub ticks: u64,
+    /// The boot and the namespace in which the id has its meaning.
+    pub realm: String,
 }
 
 /// A run's nodes. Keys sort so that whatever lies inside one is two ranges.

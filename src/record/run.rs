@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::secret::Secrets;
-use super::{OnFailure, Reason, RunStatus, Time};
+use super::{FailureKind, Key, Node, OnFailure, Reason, RunStatus, Status, Time};
 
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -99,13 +99,30 @@ pub struct Note {
     pub text: String,
 }
 
-/// A failed step that waits for an operator.
+/// A step that has failed or was interrupted, and waits for an operator.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Incident {
     /// Empty if the process itself failed.
     pub path: String,
     pub attempts: u32,
     pub error: Reason,
-    /// What must follow `flowrun restart RUN` for the restart to be accepted.
-    pub flags: Vec<String>,
+}
+
+impl Incident {
+    pub fn at(key: &Key, node: &Node, error: Reason) -> Self {
+        Self { path: key.path(), attempts: node.attempts, error }
+    }
+
+    pub fn status(&self) -> Status {
+        if self.error.kind == FailureKind::Interrupted {
+            Status::Interrupted
+        } else {
+            Status::Failed
+        }
+    }
+
+    /// For a run that has stopped with this error, though none of its steps has failed.
+    pub fn of_run(error: Reason) -> Self {
+        Self { path: error.step.clone().unwrap_or_default(), attempts: 1, error }
+    }
 }

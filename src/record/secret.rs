@@ -27,6 +27,34 @@ const NUMBER: &str = "\u{FDD0}#\u{FDD1}";
 
 /// A shorter part of a secret is likely to be an ordinary word.
 const SHORTEST_PART: usize = 8;
+/// Masking anything shorter than this would only garble other text.
+const SHORTEST: usize = 4;
+
+/// Whether a field, header or variable of this name is likely to hold a credential.
+pub fn is_credential(name: &str) -> bool {
+    let signs = [
+        "auth",
+        "cookie",
+        "cred",
+        "key",
+        "otp",
+        "pass",
+        "pin",
+        "private",
+        "pw",
+        "secret",
+        "session",
+        "signature",
+        "token",
+    ];
+    let name = name.to_lowercase();
+    signs.iter().any(|sign| name.contains(sign))
+}
+
+/// How long a part of a secret with this name must be for it to be masked on its own.
+fn shortest_part(name: &str, otherwise: usize) -> usize {
+    if is_credential(name) { otherwise.min(SHORTEST) } else { otherwise }
+}
 
 /// What a value is escaped with inside a URL.
 pub const URL_PIECE: &AsciiSet =
@@ -44,6 +72,16 @@ impl Secrets {
     /// Learns a declared secret, however short, with the parts of it that a step may pick out.
     pub fn add(&mut self, name: &str, value: &str) {
         self.learn_from(0, name, &value.into());
+    }
+
+    /// Learns the values that these names have in our environment, if it has not yet. They are the
+    /// secrets of other runs, which our steps inherit too.
+    pub fn add_inherited(&mut self, names: &[String]) {
+        for name in names {
+            if let (None, Ok(value)) = (self.get(name), std::env::var(name)) {
+                self.learn(name, &value.into());
+            }
+        }
     }
 
     /// Looks for a value in all text from now on.
@@ -65,6 +103,7 @@ impl Secrets {
             ("|form", url.replace("%20", "+")),
             ("|shell", value.replace('\'', r"'\''")),
             ("|trimmed", value.trim().to_owned()),
+            ("|words", value.split_whitespace().collect::<Vec<_>>().join(" ")),
             ("|plain", String::from_utf8_lossy(&Plain::of(value.as_bytes()).text).into_owned()),
         ];
         for (form, text) in forms {
@@ -81,10 +120,7 @@ impl Secrets {
     /// out. A value as short as `1` or as common as `true` is left alone: masking it would only
     /// garble other text.
     pub fn learn(&mut self, name: &str, value: &Value) {
-        self.learn_from(4, name, value);
-        for (variable, part) in value.as_str().unwrap_or_default().lines().filter_map(assignment) {
-            self.learn_from(SHORTEST_PART, &format!("{name}/{variable}"), &part.into());
-        }
+        self.learn_from(SHORTEST, name, value);
     }
 
     fn learn_from(&mut self, shortest: usize, name: &str, value: &Value) {
@@ -96,25 +132,39 @@ impl Secrets {
             }
             Value::Object(fields) => {
                 for (key, field) in fields {
-                    self.learn_from(shortest, &format!("{name}/{key}"), field);
+                    self.learn_from(shortest_part(key, shortest), &format!("{name}/{key}"), field);
                 }
             }
             Value::Number(number) => self.learn_from(shortest, name, &number.to_string().into()),
             Value::String(text)
                 if shortest > 0 && matches!(text.trim(), "true" | "false" | "null") => {}
             Value::String(text) if text.len() >= shortest => {
+                let text = garbled::unmarked(text);
                 self.seek(name, text);
                 match serde_json::from_str(text) {
                     Ok(parts @ (Value::Array(_) | Value::Object(_))) => {
                         self.learn_from(SHORTEST_PART, name, &parts);
                     }
-                    _ if text.contains('\n') => {
-                        self.learn_from(SHORTEST_PART, name, &text.lines().collect())
-                    }
-                    _ => {}
+                    _ => self.learn_parts(name, text),
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Learns each line, the value of each `NAME=VALUE`, and the password in an address.
+    fn learn_parts(&mut self, name: &str, text: &str) {
+        if text.contains('\n') {
+            self.learn_from(SHORTEST_PART, name, &text.lines().collect());
+        }
+        for (variable, part) in text.lines().filter_map(assignment) {
+            let shortest = shortest_part(variable, SHORTEST_PART);
+            if part.len() >= shortest && !matches!(&*part, "true" | "false" | "null") {
+                self.seek(&format!("{name}/{variable}"), &part);
+            }
+        }
+        if let Some(password) = password_in(text).filter(|password| password.len() >= SHORTEST) {
+            self.seek(&format!("{name}/@password"), password);
         }
     }
 
@@ -200,6 +250,12 @@ fn assignment(line: &str) -> Option<(&str, String)> {
     let word = shlex::split(rest).filter(|words| words.len() == 1);
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_name.then(|| (name, word.map_or(rest.into(), |word| word.concat())))
+}
+
+/// The password of an address such as `postgres://user:password@host`.
+fn password_in(address: &str) -> Option<&str> {
+    let authority = address.split_once("://")?.1.split(['/', ' ', '\n']).next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
 }
 
 /// Sealed text as it may be shown.

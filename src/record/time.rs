@@ -1,6 +1,6 @@
 //! Moments as they are stored, and durations as users write them.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,7 @@ impl Time {
     }
 
     pub fn ago(age: Duration) -> Self {
-        Self(Self::now().0.saturating_sub(micros(age)))
+        Self::now().earlier_by(age)
     }
 
     /// Zero if `earlier` is not.
@@ -35,12 +35,21 @@ impl Time {
         self.since(Self::now())
     }
 
-    /// Resolves once the moment has come. It looks at the clock now and then, because the timer
-    /// stands still while the machine sleeps.
+    /// Resolves once the moment has come by the clock, or once the time that is left now has
+    /// passed, in case the clock is set back. The timer alone stands still while the machine sleeps.
     pub async fn reached(self) {
-        while !self.left().is_zero() {
-            tokio::time::sleep(self.left().min(Duration::from_secs(10))).await;
+        let (began, wait) = (Instant::now(), self.left());
+        loop {
+            let left = self.left().min(wait.saturating_sub(began.elapsed()));
+            if left.is_zero() {
+                return;
+            }
+            tokio::time::sleep(left.min(Duration::from_secs(10))).await;
         }
+    }
+
+    pub fn earlier_by(self, time: Duration) -> Self {
+        Self(self.0.saturating_sub(micros(time)))
     }
 
     pub fn timestamp(self) -> jiff::Timestamp {

@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Commands;
-use crate::engine::{Refusal, Restart, RestartRequest, cancel};
+use crate::engine::{Refusal, Restart, RestartRequest, has_cleanup_left};
+use crate::record::secret::mask;
 use crate::record::wording::{first_of, listed, rounded};
 use crate::record::{Node, Nodes, Run, RunStatus, Status};
 use crate::store::Store;
@@ -24,27 +25,40 @@ pub struct Advice {
 pub struct Way {
     pub meaning: String,
     pub command: String,
+    /// Whether it runs a `restartable: false` step again.
+    #[serde(skip)]
+    pub repeats_unsafe_work: bool,
 }
 
 fn way(meaning: impl Into<String>, command: String) -> Way {
     let meaning = meaning.into();
-    Way { meaning, command }
+    Way { meaning, command, repeats_unsafe_work: false }
 }
 
 const MOST: usize = 10;
 
 impl Advice {
     pub fn of(store: &Store, run: &Run, commands: &Commands) -> Result<Self> {
+        let mut advice = Self::to_go_on(store, run, commands)?;
+        if run.status == RunStatus::Waiting {
+            let waiting = store.nodes_where(run.number, |_, status| status == Status::Waiting)?;
+            advice.add_waits(run, &waiting, commands);
+        }
+        Ok(advice)
+    }
+
+    /// As `of`, but without what the run waits for.
+    pub fn to_go_on(store: &Store, run: &Run, commands: &Commands) -> Result<Self> {
         if let Err(problem) = Restart::check_status(run, false) {
-            let is_unfinished =
-                run.status != RunStatus::Running && cancel::has_cleanup_left(store, run)?;
-            let finish = || {
-                way(
-                    "its clean-up was cut short; finish it",
-                    commands.line(&["cancel", &run.id], &[]),
-                )
-            };
-            let ways = is_unfinished.then(finish).into_iter().collect();
+            let cancel = |flags: &[String]| commands.line(&["cancel", &run.id], flags);
+            let mut ways = Vec::new();
+            if run.status != RunStatus::Running && has_cleanup_left(store, run)? {
+                ways.push(way("its clean-up has failed or was cut short; finish it", cancel(&[])));
+                ways.push(way(
+                    "or give that up, if it was done by hand",
+                    cancel(&["--force".into()]),
+                ));
+            }
             return Ok(Self { reasons: vec![problem.message], ways, ..Self::default() });
         }
         let plan = |pinned| {
@@ -65,9 +79,6 @@ impl Advice {
         let mut advice = Self::for_restart(store, &restart, &flags, commands);
         advice.restartable &= flags.is_empty();
         advice.reasons.append(&mut reasons);
-        if run.status == RunStatus::Waiting {
-            advice.add_waits(run, restart.nodes(), commands);
-        }
         Ok(advice)
     }
 
@@ -97,7 +108,10 @@ impl Advice {
         let mut ways: Vec<_> = restart
             .ways_out(store)
             .into_iter()
-            .map(|out| way(out.meaning, command(&out.flags)))
+            .map(|out| Way {
+                repeats_unsafe_work: out.repeats_unsafe_work,
+                ..way(out.meaning, command(&out.flags))
+            })
             .collect();
         if let Some(silent) =
             refusals.iter().find(|refusal| matches!(refusal, Refusal::MaybeUndone { .. }))
@@ -153,6 +167,11 @@ pub fn wait_of(node: &Node) -> Option<String> {
         left if left.is_zero() => format!("{} (now due)", time.local()),
         left => format!("{} (in {})", time.local(), rounded(left)),
     };
+    if let Some(lock) =
+        node.lock.as_ref().filter(|lock| !lock.is_held && node.status == Status::Waiting)
+    {
+        return Some(format!("waits for the lock `{}`", mask(&lock.name)));
+    }
     Some(match (&node.signal, node.retry_at, node.wake, node.deadline) {
         _ if !matches!(node.status, Status::Waiting | Status::Running) => return None,
         (Some(name), .., Some(deadline)) => {

@@ -13,12 +13,16 @@ const MOST_ROWS: usize = 500;
 /// GitHub shows no more for one of its steps.
 const MOST_ANNOTATIONS: usize = 10;
 
+pub fn is_in_use() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
 pub fn annotations(store: &Store, run: &Run) -> Result<String> {
     let Some(error) = run.error.as_ref().filter(|_| run.status != RunStatus::Waiting) else {
         return Ok(String::new());
     };
-    let incidents = store.incidents(Some(run.number), None, MOST_ANNOTATIONS)?;
-    let others = incidents.iter().map(|(.., it)| &it.error).filter(|it| it.step != error.step);
+    let incidents = store.incidents(run.number, MOST_ANNOTATIONS)?;
+    let others = incidents.iter().map(|it| &it.error).filter(|it| it.step != error.step);
     let all = [error].into_iter().chain(others).take(MOST_ANNOTATIONS);
     Ok(all.map(|error| annotation(run, error)).collect())
 }

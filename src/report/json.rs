@@ -8,7 +8,7 @@ use super::tree::{nodes_of, seen};
 use super::{Advice, Commands};
 use crate::engine::Restart;
 use crate::record::secret::masked;
-use crate::record::{Attempt, Incident, Key, NodeKind, Reason, Run, RunStatus, Status, Time};
+use crate::record::{Attempt, Key, NodeKind, Reason, Run, RunStatus, Status, Time};
 use crate::store::Store;
 
 #[derive(Serialize)]
@@ -49,7 +49,7 @@ struct Past {
     ended: Option<Moment>,
 }
 
-struct Moment(Time);
+pub(super) struct Moment(pub Time);
 
 impl Serialize for Moment {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -57,7 +57,7 @@ impl Serialize for Moment {
     }
 }
 
-struct Shown(Reason);
+pub(super) struct Shown(pub Reason);
 
 impl Serialize for Shown {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -123,18 +123,6 @@ pub fn document(store: &Store, run: &Run, commands: &Commands) -> Result<Documen
                 .collect(),
             restart,
         })
-    })
-}
-
-pub fn incident(run: &Run, incident: &Incident, commands: &Commands) -> Value {
-    json!({
-        "run": run.id,
-        "process": run.process,
-        "step": incident.path,
-        "attempts": incident.attempts,
-        "error": Shown(incident.error.clone()),
-        "since": Moment(run.updated),
-        "command": commands.restart(&run.id, &incident.flags),
     })
 }
 

@@ -17,6 +17,12 @@ pub fn is_under(key: &str, path: &str) -> bool {
     Key::from(path).holds(&Key::from(&*Key::from(key).path()))
 }
 
+impl Attempt {
+    fn is_running_program(&self) -> bool {
+        self.status == Status::Running && self.trace.is_some()
+    }
+}
+
 struct Printer<'a> {
     store: &'a Store,
     run: i64,
@@ -43,13 +49,16 @@ pub fn print(
             .attempts(run.number, next_row, |key, _| path.is_none_or(|path| is_under(key, path)))?;
         next_row = new.last().map_or(0, |attempt| attempt.row).max(last_row) + 1;
         open.extend(new.into_iter().map(|attempt| (attempt, 0)));
-        let (mut still_open, has_company) =
-            (Vec::new(), open.iter().filter(|(attempt, _)| attempt.trace.is_some()).count() > 1);
+        let (mut still_open, has_company) = (
+            Vec::new(),
+            open.iter().filter(|(attempt, _)| attempt.is_running_program()).count() > 1,
+        );
         for (attempt, offset) in open {
-            let is_live = |attempt: Attempt| attempt.status == Status::Running;
             let is_live = goes_on
-                && attempt.trace.is_some()
-                && store.attempt(run.number, attempt.row)?.is_some_and(is_live);
+                && attempt.is_running_program()
+                && store
+                    .attempt(run.number, attempt.row)?
+                    .is_some_and(|now| now.is_running_program());
             let offset = printer
                 .print(&attempt, offset, is_live && has_company)
                 .context("cannot copy a log to stdout")?;

@@ -4,6 +4,7 @@ mod advice;
 mod commands;
 pub mod github;
 mod graph;
+pub mod incidents;
 mod items;
 pub mod json;
 pub mod junit;

@@ -1,11 +1,10 @@
-//! The lists that `status` and `incidents` print.
+//! The list that `status` prints.
 
 use console::{Alignment, measure_text_width, pad_str};
 
-use super::Commands;
 use super::paint::Paint;
-use crate::record::wording::{counted, excerpt};
-use crate::record::{Incident, Run, Stream};
+use crate::record::wording::excerpt;
+use crate::record::{Run, Stream};
 
 const PAINT: Paint = Paint(Stream::Stdout);
 
@@ -35,26 +34,4 @@ pub fn runs(runs: &[Run]) -> String {
         format!("{}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()
-}
-
-impl Incident {
-    pub fn tries(&self) -> String {
-        counted(self.attempts.max(1) as usize, "attempt")
-    }
-}
-
-pub fn incident(run: &Run, incident: &Incident, commands: &Commands) -> String {
-    let last_words: String =
-        incident.error.last_words(2).iter().map(|line| format!("  | {line}\n")).collect();
-    let step = if incident.path.is_empty() { "the process" } else { &incident.path };
-    format!(
-        "{} in run {} of {}, after {} ({})\n  {}\n{last_words}  {}\n",
-        PAINT.strong(step),
-        run.id,
-        excerpt(&run.process, 40),
-        incident.tries(),
-        run.updated.local(),
-        incident.error.told(&incident.path),
-        commands.restart(&run.id, &incident.flags)
-    )
 }

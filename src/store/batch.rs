@@ -8,10 +8,11 @@ use std::rc::Rc;
 use anyhow::Result;
 use rusqlite::params;
 
-use super::Store;
 use super::columns::{Json, id, ids};
+use super::runs::digest;
+use super::{Awaited, Store};
 use crate::definition::Bundle;
-use crate::record::{Attempt, Incident, Key, Node, Payload, Reason, Run, Status, Time};
+use crate::record::{Attempt, Incident, Key, Node, Payload, Reason, Run, Status, Time, Trace};
 
 pub enum Change {
     Node(Key, Node),
@@ -24,13 +25,17 @@ pub enum Change {
         status: Status,
         ended: Option<Time>,
         error: Option<Reason>,
+        /// Kept while programs of the attempt may be left.
+        trace: Option<Trace>,
     },
+    /// What the attempt in this row left running has been stopped.
+    NoTrace(u32),
     /// The item that it was at has another index now.
     AttemptMoved(u32, Key),
     /// `awaited` are the signals that it waits for, in case one has just come.
     Run {
         run: Box<Run>,
-        awaited: Vec<String>,
+        awaited: Vec<Awaited>,
     },
     /// The run's files are now these.
     Bundle(Box<Bundle>),
@@ -38,7 +43,10 @@ pub enum Change {
     Note(String),
     SignalUsed(i64),
     NoSignals,
-    CancelNoted(Key),
+    /// The call has ended, so a request to cancel its child is spent, or has come too late.
+    NoCancel(Key),
+    /// Gives back the run's `lock` of this name, or all of them.
+    Unlock(Option<String>),
 }
 
 /// Rows are by id, so that one that changes twice before a commit is written once.
@@ -59,6 +67,17 @@ impl Batch {
         self.others
             .iter()
             .any(|(_, change)| matches!(change, Change::SignalUsed(used) if *used == number))
+    }
+
+    pub fn drops_cancel(&self, run: i64, call: &Key) -> bool {
+        let drops = |change: &Change| matches!(change, Change::NoCancel(key) if key == call);
+        self.others.iter().any(|(own, change)| *own == run && drops(change))
+    }
+
+    /// The run has taken the lock again before it was given back.
+    pub fn keep_lock(&mut self, run: i64, name: &str) {
+        let unlocks = |change: &Change| matches!(change, Change::Unlock(Some(own)) if own == name);
+        self.others.retain(|(own, change)| *own != run || !unlocks(change));
     }
 
     fn is_empty(&self) -> bool {
@@ -84,13 +103,16 @@ impl Store {
                 drop(batch.payloads.insert(id(run, number), Some(payload)))
             }
             Change::Attempt(attempt) => drop(batch.attempts.insert(id(run, attempt.row), attempt)),
-            Change::AttemptIs { row, status, ended, error }
+            Change::AttemptIs { row, status, ended, error, trace }
                 if batch.attempts.contains_key(&id(run, row)) =>
             {
                 batch.attempts.entry(id(run, row)).and_modify(|attempt| {
                     (attempt.status, attempt.ended, attempt.error, attempt.trace) =
-                        (status, ended, error, None);
+                        (status, ended, error, trace);
                 });
+            }
+            Change::NoTrace(row) if batch.attempts.contains_key(&id(run, row)) => {
+                batch.attempts.entry(id(run, row)).and_modify(|attempt| attempt.trace = None);
             }
             other => batch.others.push((run, other)),
         }
@@ -125,10 +147,19 @@ impl Store {
 
     fn apply(&self, run: i64, change: &Change) -> Result<usize> {
         match change {
-            Change::AttemptIs { row, status, ended, error } => self.execute(
-                "UPDATE attempts SET status = ?, ended = ?, error = ?, trace = NULL WHERE id = ?",
-                params![status.name(), ended, error.as_ref().map(Json), id(run, *row)],
+            Change::AttemptIs { row, status, ended, error, trace } => self.execute(
+                "UPDATE attempts SET status = ?, ended = ?, error = ?, trace = ? WHERE id = ?",
+                params![
+                    status.name(),
+                    ended,
+                    error.as_ref().map(Json),
+                    trace.as_ref().map(Json),
+                    id(run, *row)
+                ],
             ),
+            Change::NoTrace(row) => {
+                self.execute("UPDATE attempts SET trace = NULL WHERE id = ?", [id(run, *row)])
+            }
             Change::AttemptMoved(row, key) => self.execute(
                 "UPDATE attempts SET key = ? WHERE id = ?",
                 params![key.as_str(), id(run, *row)],
@@ -155,7 +186,12 @@ impl Store {
                 self.execute("DELETE FROM signals WHERE number = ?", [number])
             }
             Change::NoSignals => self.execute("DELETE FROM signals WHERE run = ?", [run]),
-            Change::CancelNoted(key) => self.execute(
+            Change::Unlock(None) => self.execute("DELETE FROM locks WHERE run = ?", [run]),
+            Change::Unlock(Some(name)) => self.execute(
+                "DELETE FROM locks WHERE digest = ? AND run = ?",
+                params![digest(name), run],
+            ),
+            Change::NoCancel(key) => self.execute(
                 "DELETE FROM cancels WHERE run = ? AND key = ?",
                 params![run, key.as_str()],
             ),

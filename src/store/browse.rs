@@ -6,39 +6,8 @@ use anyhow::Result;
 
 use super::Store;
 use super::columns::{ids, number, text};
-use crate::record::{Incident, Run};
-
-/// The first of a run's incidents, and how many it has.
-pub struct Troubled {
-    pub run: Run,
-    pub incidents: Vec<Incident>,
-    pub total: usize,
-}
 
 impl Store {
-    /// Counts no further than `most`.
-    pub fn count_incidents(&self, run: Option<i64>, most: u32) -> Result<usize> {
-        let (first, last) = run.map_or((0, i64::MAX), ids);
-        let sql = "SELECT count(*) FROM (SELECT 1 FROM incidents CROSS JOIN runs ON number = incidents.id >> 32
-                   WHERE incidents.id BETWEEN ? AND ? AND fate IS NULL LIMIT ?)";
-        let count = self.one(sql, [first, last, most.into()], |row| Ok(row.get::<_, u32>(0)?))?;
-        Ok(count.unwrap_or(0) as usize)
-    }
-
-    /// The newest run with incidents whose number is below `before`.
-    pub fn troubled(&self, before: Option<u32>, most: usize) -> Result<Option<Troubled>> {
-        let before = before.map(|number| ids(number.min(i32::MAX as u32).into()).0);
-        let Some((_, run, _)) = self.incidents(None, before, 1)?.pop() else {
-            return Ok(None);
-        };
-        let found = self.incidents(Some(run.number), None, most)?;
-        Ok(Some(Troubled {
-            incidents: found.into_iter().map(|(.., incident)| incident).collect(),
-            total: self.count_incidents(Some(run.number), u32::MAX)?,
-            run,
-        }))
-    }
-
     /// Shows the row and key of each failed attempt, the latest first.
     pub fn failed_attempts(
         &self,

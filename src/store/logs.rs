@@ -1,8 +1,8 @@
 //! The files beside the database: a log for each attempt that said something, and checkpoints.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::Store;
@@ -15,6 +15,10 @@ pub struct Log {
 }
 
 impl Log {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn file(&mut self) -> io::Result<&File> {
         let file = match self.file.take() {
             Some(file) => file,
@@ -59,20 +63,52 @@ impl Store {
         Log { path, file: None }
     }
 
+    /// The last row that has a log. It is past the run's last attempt if the database has lost its
+    /// newest commits, as in a copy that lacks `state.db-wal`.
+    pub fn last_logged(&self, run: i64) -> u32 {
+        let logs = self.logs_dir(run).read_dir().into_iter().flatten().flatten();
+        let rows =
+            logs.filter_map(|log| log.file_name().to_str()?.strip_suffix(".log")?.parse().ok());
+        rows.max().unwrap_or(0)
+    }
+
     pub fn checkpoints_dir(&self, run: i64) -> PathBuf {
         self.dir.join(format!("checkpoints/{}-{run}", self.token))
     }
 }
 
-/// Removes a file or a whole folder, and tells how many bytes that freed.
-pub fn remove(path: &Path) -> io::Result<u64> {
-    let found = match path.symlink_metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
-        found => found?,
-    };
-    if !found.is_dir() {
-        return fs::remove_file(path).map(|()| found.len());
+/// What came of removing files.
+#[derive(Default)]
+pub struct Removed {
+    pub bytes: u64,
+    /// Each path that had to stay, and why.
+    pub left: Vec<String>,
+}
+
+impl Removed {
+    /// Removes a file, or as much of a folder as it can.
+    pub fn remove(&mut self, path: &Path) {
+        match self.try_remove(path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                self.left.push(format!("{}: {error}", path.display()));
+            }
+            _ => {}
+        }
     }
-    let inside = path.read_dir()?.map(|entry| remove(&entry?.path())).sum();
-    fs::remove_dir(path).and(inside)
+
+    fn try_remove(&mut self, path: &Path) -> io::Result<()> {
+        let found = path.symlink_metadata()?;
+        if !found.is_dir() {
+            return fs::remove_file(path).map(|()| self.bytes += found.len());
+        }
+        // Tools such as Go leave read-only folders. If it is someone else's, what follows fails.
+        if found.permissions().mode() & 0o700 != 0o700 {
+            let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+        }
+        let left = self.left.len();
+        for entry in path.read_dir()? {
+            self.remove(&entry?.path());
+        }
+        if self.left.len() == left { fs::remove_dir(path) } else { Ok(()) }
+    }
 }

@@ -2,9 +2,12 @@
 
 mod batch;
 mod browse;
+mod claims;
 mod columns;
+mod incidents;
 mod lock;
 mod logs;
+mod migrations;
 mod nodes;
 mod open;
 mod prune;
@@ -14,15 +17,18 @@ mod runs;
 use std::cell::RefCell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use rusqlite::{Connection, Params, Row};
 
+use crate::record::Problem;
+
 pub use batch::Change;
-pub use browse::Troubled;
-pub use lock::{Claim, NamedLock};
-pub use logs::remove;
-pub use requests::Signal;
+pub use claims::Claim;
+pub use incidents::Troubled;
+pub use logs::{Log, Removed};
+pub use requests::{Awaited, Signal};
 pub use runs::{Filter, NewRun};
 
 pub struct Store {
@@ -30,8 +36,10 @@ pub struct Store {
     dir: PathBuf,
     /// In the names of its folders.
     token: String,
-    /// Holds no lock itself, so that it sees all that are held.
-    locks: File,
+    /// After `db`, so that the database is closed before another host is let in.
+    claims: Rc<claims::Claims>,
+    /// The directory, and the inode of each of the database's files in it.
+    opened: (File, Vec<(&'static str, u64)>),
     batch: RefCell<batch::Batch>,
 }
 
@@ -40,8 +48,12 @@ impl Store {
         &self.dir
     }
 
-    /// Takes the write lock at once: a transaction that starts as a reader cannot wait for it.
-    fn write<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// One transaction, or a part of the one that is open. It takes the write lock at once, since
+    /// a transaction that starts as a reader cannot wait for it.
+    pub fn write<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.db.is_autocommit() {
+            return write();
+        }
         let attempt = || {
             self.check_present()?;
             self.execute("BEGIN IMMEDIATE", [])?;
@@ -110,5 +122,5 @@ impl Store {
 
 /// SQLite's errors have their own words again as their source, so only the first are kept.
 fn trouble(what: String, error: anyhow::Error) -> anyhow::Error {
-    anyhow::anyhow!("{what}: {error}")
+    if error.is::<Problem>() { error } else { anyhow::anyhow!("{what}: {error}") }
 }

@@ -98,6 +98,15 @@ impl Store {
         Ok(attempts)
     }
 
+    /// The attempts whose programs may still be running.
+    pub fn traced_attempts(&self, run: i64) -> Result<Vec<Attempt>> {
+        self.all(
+            &format!("{ATTEMPT} WHERE id BETWEEN ? AND ? AND trace IS NOT NULL"),
+            ids(run),
+            attempt,
+        )
+    }
+
     pub fn attempt(&self, run: i64, row: u32) -> Result<Option<Attempt>> {
         self.one(&format!("{ATTEMPT} WHERE id = ?"), [id(run, row)], attempt)
     }

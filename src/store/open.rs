@@ -1,22 +1,26 @@
 //! Opens a state directory, making or migrating it if need be.
 
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use nix::fcntl::AtFlags;
+use nix::sys::stat::fstatat;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{Store, lock, trouble};
+use super::claims::Claims;
+use super::migrations::MIGRATIONS;
+use super::{Store, trouble};
 use crate::activity::private_dir;
 use crate::record::Problem;
 
 const FILE: &str = "state.db";
 /// "flow" in ASCII. It tells our files from other SQLite files.
 const APPLICATION_ID: i32 = 0x666c_6f77;
-/// The schema's version is the number of these that have been applied.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+/// Without any one of these, what a runner writes is lost, or another runner is let in.
+const VITAL: [&str; 3] = [FILE, "state.db-wal", "runners.lock"];
 
 impl Store {
     pub fn open(dir: &Path) -> Result<Self> {
@@ -24,7 +28,6 @@ impl Store {
             Some(sqlite) if sqlite.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
                 foreign(dir).into()
             }
-            _ if error.is::<Problem>() => error,
             _ => trouble(format!("cannot open the state in {}", dir.display()), error),
         })
     }
@@ -40,8 +43,7 @@ impl Store {
     fn connect(dir: &Path) -> Result<Self> {
         private_dir(dir)?;
         let dir = dir.canonicalize()?;
-        // Switching a new file to WAL ignores the busy timeout, so openers take turns.
-        let turn = lock::turn_to_open(&dir)?;
+        let claims = Claims::open(&dir)?;
         if !dir.join(FILE).exists() {
             // In a folder that holds other things, `*` would hide those from git too.
             if dir.read_dir()?.count() == 1 {
@@ -57,7 +59,8 @@ impl Store {
         db.set_prepared_statement_cache_capacity(64);
         let mut store = Self {
             token: String::new(),
-            locks: lock::open(&dir)?,
+            opened: (File::open(&dir)?, Vec::new()),
+            claims,
             batch: Default::default(),
             db,
             dir,
@@ -70,8 +73,22 @@ impl Store {
              PRAGMA journal_size_limit = 8000000;",
         )?;
         store.token = store.db.query_row("SELECT token FROM origin", [], |row| row.get(0))?;
-        drop(turn);
+        let vital = VITAL.into_iter().map(|name| Ok((name, store.inode(name)?)));
+        store.opened.1 = vital.collect::<Result<_>>()?;
+        store.claims.opened()?;
         Ok(store)
+    }
+
+    fn inode(&self, name: &str) -> nix::Result<u64> {
+        fstatat(&self.opened.0, name, AtFlags::empty()).map(|file| file.st_ino)
+    }
+
+    /// SQLite would go on writing to a deleted file without a word.
+    pub fn check_present(&self) -> Result<()> {
+        match self.opened.1.iter().find(|(name, inode)| self.inode(name) != Ok(*inode)) {
+            Some((name, _)) => bail!("{} has been deleted", self.dir.join(name).display()),
+            None => Ok(()),
+        }
     }
 
     fn migrate(&self) -> Result<()> {
@@ -97,11 +114,11 @@ impl Store {
             self.db
                 .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;")?;
         }
-        for (done, migration) in MIGRATIONS.iter().enumerate().skip(version) {
+        if version < MIGRATIONS.len() {
             self.write(|| {
-                self.db.execute_batch(migration)?;
+                MIGRATIONS[version..].iter().try_for_each(|migration| migration(self))?;
                 self.db.pragma_update(None, "application_id", APPLICATION_ID)?;
-                Ok(self.db.pragma_update(None, "user_version", done as i32 + 1)?)
+                Ok(self.db.pragma_update(None, "user_version", MIGRATIONS.len() as i32)?)
             })?;
         }
         Ok(())

@@ -5,35 +5,35 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::columns::ids;
-use super::{Store, remove};
+use super::{Removed, Store};
 use crate::record::{Run, RunStatus, Time};
 
-/// Runs deleted in one transaction: few enough that runners beside it are not held up, and that
-/// their claims fit in a small limit on descriptors.
+/// Runs deleted in one transaction: few enough that runners beside it are not held up.
 const AT_ONCE: usize = 100;
 
 #[derive(Default)]
 pub struct Pruned {
     pub runs: usize,
-    pub bytes: u64,
+    pub removed: Removed,
 }
 
 impl Store {
-    /// `last_word` sees each run while it is claimed and before it goes.
+    /// `let_go` sees each run while it is claimed, and tells whether it may go.
     pub async fn prune(
         &self,
         before: Time,
         unfinished: bool,
-        last_word: impl AsyncFn(&Run) -> Result<()>,
+        let_go: impl AsyncFn(&Run, &mut Removed) -> Result<bool>,
     ) -> Result<Pruned> {
         let may_go = |run: &Run| {
             let is_stuck = matches!(run.status, RunStatus::Failed | RunStatus::Interrupted);
-            // A cancelled run whose runner died still has its clean-up to do.
-            let is_over = run.status.is_for_good() && !run.crashed;
+            // A cancelled run may still have clean-up to do.
+            let has_incidents =
+                || self.incidents(run.number, 1).map_or(true, |all| !all.is_empty());
+            let is_over =
+                run.status.is_for_good() && (unfinished || !run.crashed && !has_incidents());
             // With a wake time, a scheduler is going to pick it up.
-            run.updated <= before
-                && run.wake.is_none()
-                && (is_over || unfinished && (is_stuck || run.crashed))
+            run.updated <= before && run.wake.is_none() && (is_over || unfinished && is_stuck)
         };
         let (mut pruned, size) = (Pruned::default(), self.size()?);
         let old = self
@@ -45,10 +45,10 @@ impl Store {
                 if self.run(number)?.is_some_and(|run| may_go(&run))
                     && let Some(claim) = self.claim(number)?
                     && let Some(run) = self.claimed(number, &claim)?.filter(may_go)
+                    && let_go(&run, &mut pruned.removed).await?
                 {
-                    last_word(&run).await?;
-                    pruned.bytes +=
-                        remove(&self.logs_dir(number))? + remove(&self.checkpoints_dir(number))?;
+                    pruned.removed.remove(&self.logs_dir(number));
+                    pruned.removed.remove(&self.checkpoints_dir(number));
                     doomed.push((number, claim));
                 }
             }
@@ -70,7 +70,7 @@ impl Store {
             self.db.busy_timeout(Duration::from_millis(500))?;
             self.each("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
         }
-        pruned.bytes += size.saturating_sub(self.size()?);
+        pruned.removed.bytes += size.saturating_sub(self.size()?);
         Ok(pruned)
     }
 
@@ -78,7 +78,7 @@ impl Store {
         for table in ["nodes", "payloads", "attempts", "incidents"] {
             self.execute(&format!("DELETE FROM {table} WHERE id BETWEEN ? AND ?"), ids(run))?;
         }
-        for table in ["notes", "signals", "cancels"] {
+        for table in ["notes", "signals", "cancels", "locks"] {
             self.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run])?;
         }
         self.execute("DELETE FROM runs WHERE number = ?", [run]).map(drop)

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use rusqlite::params;
+use serde::Serialize;
 
 use super::Store;
-use super::columns::{Json, json, text};
+use super::columns::{Json, ids, json, text};
 use crate::record::{Key, Time, Values};
 
 pub struct Signal {
@@ -14,74 +15,84 @@ pub struct Signal {
     pub values: Values,
 }
 
+/// A wait that a run has parked at.
+#[derive(Serialize)]
+pub struct Awaited {
+    pub name: String,
+    /// Its key.
+    pub wait: String,
+}
+
 impl Store {
-    /// Records a request with its line of history, unless the run has just ended for good.
-    fn request(
-        &self,
-        run: i64,
-        note: &str,
-        record: impl FnOnce() -> Result<usize>,
-    ) -> Result<bool> {
+    /// Records a request, and makes a waiting run due. Gives nothing if the run has ended for good.
+    /// What `record` reads cannot change before the request is stored.
+    pub fn request<T>(&self, run: i64, record: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
         self.write(|| {
             let sql =
                 "SELECT 1 FROM runs WHERE number = ? AND status != 'succeeded' AND fate IS NULL";
             if self.one(sql, [run], |_| Ok(()))?.is_none() {
-                return Ok(false);
+                return Ok(None);
             }
-            record()?;
-            self.write_note(run, note)?;
+            let recorded = record()?;
             self.execute(
                 "UPDATE runs SET wake = ?2, updated = ?2 WHERE number = ?1 AND status = 'waiting'",
                 params![run, Time::now()],
             )?;
-            Ok(true)
+            Ok(Some(recorded))
         })
     }
 
-    pub fn send_signal(
+    /// With `wait`, no other wait of that name can take it.
+    pub fn add_signal(
         &self,
         run: i64,
         name: &str,
         values: &Values,
         wait: Option<&Key>,
-    ) -> Result<bool> {
-        self.request(run, &format!("signal `{name}` was sent"), || {
-            self.execute(
-                "INSERT INTO signals VALUES (NULL, ?, ?, ?, ?, ?)",
-                params![run, name, wait.map(Key::as_str), Time::now(), Json(values)],
-            )
+    ) -> Result<()> {
+        self.execute(
+            "INSERT INTO signals VALUES (NULL, ?, ?, ?, ?, ?)",
+            params![run, name, wait.map(Key::as_str), Time::now(), Json(values)],
+        )?;
+        self.write_note(run, &format!("signal `{name}` was sent")).map(drop)
+    }
+
+    /// For each signal of that name that no wait has used: the wait that it was sent to, if any.
+    pub fn unused_signals(&self, run: i64, name: &str) -> Result<Vec<Option<Key>>> {
+        self.all("SELECT wait FROM signals WHERE run = ? AND name = ?", params![run, name], |row| {
+            Ok(row.get_ref(0)?.as_str_or_null()?.map(Key::from))
         })
     }
 
-    /// The oldest signal of that name that no wait has used, and that the one at `wait` may.
+    /// The oldest signal of that name that no wait has used, and that the one at `wait` may. One
+    /// that was sent to this wait comes first.
     pub fn next_signal(&self, run: i64, name: &str, wait: &Key) -> Result<Option<Signal>> {
         let sql = "SELECT number, sent, data FROM signals WHERE run = ?1 AND name = ?2 AND \
-            coalesce(wait, ?3) = ?3 ORDER BY number";
+            coalesce(wait, ?3) = ?3 ORDER BY wait IS NULL, number";
         let signals = self.all(sql, params![run, name, wait.as_str()], |row| {
             Ok(Signal { number: row.get(0)?, sent: row.get(1)?, values: json(row, 2)? })
         })?;
         Ok(signals.into_iter().find(|signal| !self.batch.borrow().uses_signal(signal.number)))
     }
 
-    pub fn ask_to_cancel(&self, run: i64, child: Option<&Key>) -> Result<bool> {
-        match child {
-            None => self.request(run, "an operator cancelled the run", || {
-                // It is due, so that a scheduler cleans up if nobody else does.
-                let sql = "UPDATE runs SET fate = 'cancelled', status = iif(status = 'running', \
-                    status, 'cancelled'), wake = ? WHERE number = ?";
-                self.execute(sql, params![Time::now(), run])
-            }),
-            Some(key) => self.request(
-                run,
-                &format!("an operator cancelled the child of {}", key.path()),
-                || {
-                    self.execute(
-                        "INSERT OR IGNORE INTO cancels VALUES (?, ?)",
-                        params![run, key.as_str()],
-                    )
-                },
-            ),
-        }
+    pub fn cancel_run(&self, run: i64) -> Result<()> {
+        self.execute("DELETE FROM incidents WHERE id BETWEEN ? AND ?", ids(run))?;
+        let sql = "UPDATE runs SET fate = 'cancelled', status = iif(status = 'running', status, \
+            'cancelled') WHERE number = ?";
+        self.execute(sql, [run])?;
+        self.make_due(run)?;
+        self.write_note(run, "an operator cancelled the run").map(drop)
+    }
+
+    /// So that a scheduler sees to it, if nobody else does.
+    pub fn make_due(&self, run: i64) -> Result<()> {
+        let sql = "UPDATE runs SET wake = ?2, updated = ?2 WHERE number = ?1";
+        self.write(|| self.execute(sql, params![run, Time::now()])).map(drop)
+    }
+
+    pub fn cancel_child(&self, run: i64, call: &Key) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO cancels VALUES (?, ?)";
+        self.execute(sql, params![run, call.as_str()]).map(drop)
     }
 
     pub fn is_cancelled(&self, run: i64) -> Result<bool> {
@@ -92,6 +103,9 @@ impl Store {
 
     /// The calls whose children are to be cancelled.
     pub fn cancels(&self, run: i64) -> Result<Vec<Key>> {
-        self.all("SELECT key FROM cancels WHERE run = ?", [run], |row| Ok(text(row, 0)?.into()))
+        let sql = "SELECT key FROM cancels WHERE run = ?";
+        let mut calls = self.all(sql, [run], |row| Ok(text(row, 0)?.into()))?;
+        calls.retain(|call| !self.batch.borrow().drops_cancel(run, call));
+        Ok(calls)
     }
 }

@@ -1,15 +1,15 @@
-//! Runs, and what belongs to each as a whole: its files, history and incidents.
+//! Runs, and what belongs to each as a whole: its files and history.
 
 use anyhow::{Context, Result};
 use rusqlite::{Row, named_params, params};
 use sha2::{Digest, Sha256};
 
-use super::columns::{Json, ids, json, name, text};
-use super::{Claim, Store};
-use crate::definition::Bundle;
+use super::columns::{Json, json, name, text};
+use super::{Awaited, Claim, Store};
+use crate::definition::{Bundle, Definition};
 use crate::record::wording::{hex, listed, nearest};
 use crate::record::{
-    Failure, Home, Incident, Key, Node, Note, Options, Payload, Problem, Run, RunStatus, Time,
+    Failure, Home, Key, Node, Note, Options, Payload, Problem, Run, RunStatus, Time,
 };
 
 const COLUMNS: &str =
@@ -72,19 +72,28 @@ impl Run {
 }
 
 impl Store {
-    /// Gives nothing if the id is in use. The run is claimed before anyone else can see it.
-    pub fn create(&self, new: NewRun) -> Result<Option<(Run, Claim)>> {
+    /// Gives nothing if the id is in use. The run is claimed before anyone else can see it, and is
+    /// not stored if `admit` fails.
+    pub fn create(
+        &self,
+        new: NewRun,
+        admit: impl FnOnce(&Run) -> Result<()>,
+    ) -> Result<Option<(Run, Claim)>> {
         if new.detached {
-            return self.insert(new);
+            return self.insert(new, admit);
         }
         // Its runner commits again before it acts, and that sync takes this along.
         self.db.pragma_update(None, "synchronous", "NORMAL")?;
-        let created = self.insert(new);
+        let created = self.insert(new, admit);
         self.db.pragma_update(None, "synchronous", "FULL")?;
         created
     }
 
-    fn insert(&self, new: NewRun) -> Result<Option<(Run, Claim)>> {
+    fn insert(
+        &self,
+        new: NewRun,
+        admit: impl FnOnce(&Run) -> Result<()>,
+    ) -> Result<Option<(Run, Claim)>> {
         self.write(|| {
             if self.one("SELECT 1 FROM runs WHERE id = ?", [new.id], |_| Ok(()))?.is_some() {
                 return Ok(None);
@@ -101,6 +110,7 @@ impl Store {
             let values = (new.id, new.process, status.name(), now, wake, definition, home, options);
             let run = self.one(&sql, values, read)?;
             let run = run.context("the new run was not stored")?;
+            admit(&run)?;
             self.write_node(run.number, &Key::root(), &new.root)?;
             self.write_payload(run.number, new.root.number, &new.payload)?;
             let claim = self.claim(run.number)?.context("the new run's lock is held")?;
@@ -109,17 +119,18 @@ impl Store {
     }
 
     /// `cancel` and `signal` write to a run without claiming it, and what they wrote stands: its
-    /// fate, and that it is due if one of the `awaited` signals has come.
-    pub(super) fn write_run(&self, run: &Run, awaited: &[String]) -> Result<usize> {
+    /// fate, and that it is due if that is news to its runner, or one of the `awaited` signals has come.
+    pub(super) fn write_run(&self, run: &Run, awaited: &[Awaited]) -> Result<usize> {
         self.execute(
             "UPDATE runs SET
                  fate = coalesce(fate, :fate),
                  status = iif(:status = 'running', :status, coalesce(fate, :fate, :status)),
                  wake = iif(
                      EXISTS (
-                         SELECT 1 FROM signals
-                         WHERE run = :number AND name IN (SELECT value FROM json_each(:awaited))
-                     ),
+                         SELECT 1 FROM signals, json_each(:awaited)
+                         WHERE run = :number AND name = value ->> 'name'
+                             AND coalesce(wait = value ->> 'wait', TRUE)
+                     ) OR fate IS NOT NULL AND :fate IS NULL,
                      :updated,
                      :wake
                  ),
@@ -150,6 +161,16 @@ impl Store {
         let digest = digest(&text);
         self.execute("INSERT OR IGNORE INTO definitions VALUES (?, ?)", [&digest, &text])?;
         Ok(digest)
+    }
+
+    pub fn declare_secrets(&self, definition: &Definition) -> Result<()> {
+        let declare = |name| self.execute("INSERT OR IGNORE INTO secret_names VALUES (?)", [name]);
+        definition.secrets().into_iter().try_for_each(|name| declare(name).map(drop))
+    }
+
+    /// The names that any run has declared under `secrets`.
+    pub fn secret_names(&self) -> Result<Vec<String>> {
+        self.all("SELECT name FROM secret_names", [], |row| Ok(row.get(0)?))
     }
 
     pub fn bundle(&self, run: &Run) -> Result<Bundle> {
@@ -259,31 +280,25 @@ impl Store {
     /// The runs that a scheduler should look at by `now`, the longest due first, each with when it
     /// last changed.
     pub fn due(&self, now: Time, limit: usize) -> Result<Vec<(i64, Time)>> {
-        let sql = "SELECT number, updated FROM runs WHERE wake <= ? ORDER BY wake LIMIT ?";
-        self.all(sql, params![now, limit as i64], |row| Ok((row.get(0)?, row.get(1)?)))
+        let select = |sql, limit: usize| {
+            self.all(sql, params![now, limit as i64], |row| Ok((row.get(0)?, row.get(1)?)))
+        };
+        let mut due = select(
+            "SELECT number, updated FROM runs WHERE wake <= ? ORDER BY wake LIMIT ?",
+            limit,
+        )?;
+        // These were parked before the clock was set back.
+        due.extend(select(
+            "SELECT number, updated FROM runs INDEXED BY parked_runs_by_update
+             WHERE updated > ?1 AND wake > ?1 ORDER BY updated LIMIT ?2",
+            limit - due.len(),
+        )?);
+        Ok(due)
     }
 
     pub fn notes(&self, run: i64) -> Result<Vec<Note>> {
         self.all("SELECT at, text FROM notes WHERE run = ? ORDER BY rowid", [run], |row| {
             Ok(Note { at: row.get(0)?, text: row.get(1)? })
         })
-    }
-
-    /// The newest runs' incidents first. `before` is an incident's id, which comes with each.
-    pub fn incidents(
-        &self,
-        run: Option<i64>,
-        before: Option<i64>,
-        limit: usize,
-    ) -> Result<Vec<(i64, Run, Incident)>> {
-        let (first, last) = run.map_or((0, i64::MAX), ids);
-        let last = before.map_or(last, |before| last.min(before - 1));
-        let columns = COLUMNS.replace(" id,", " runs.id,");
-        let sql = format!(
-            "SELECT {columns}, incidents.id, data FROM incidents CROSS JOIN runs ON number = incidents.id >> 32
-             WHERE incidents.id BETWEEN ? AND ? AND fate IS NULL ORDER BY incidents.id DESC LIMIT ?"
-        );
-        let limit = i64::try_from(limit).unwrap_or(-1);
-        self.all(&sql, [first, last, limit], |row| Ok((row.get(12)?, read(row)?, json(row, 13)?)))
     }
 }

@@ -1,7 +1,5 @@
 //! The changes that an operator can make. Each is recorded, and the scheduler goes on from there.
 
-use std::sync::Mutex;
-
 use anyhow::Result;
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -9,9 +7,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::links::Link;
 use super::proposal::Proposal;
 use super::reply::{Pace, Trouble, Visit};
-use crate::engine::{self, Host, OnSignal, send_signal};
-use crate::record::{Events, Key, Node, Problem, Run, Status};
-use crate::report::nodes_of;
+use crate::engine::{self, Addressee, Host, OnSignal, send_signal};
+use crate::record::{Events, Problem};
 use crate::store::Store;
 
 fn see(link: &Link) -> Result<Response> {
@@ -20,34 +17,19 @@ fn see(link: &Link) -> Result<Response> {
 
 pub fn cancel(visit: &Visit) -> Result<Response> {
     let run = visit.very_run()?;
-    engine::cancel::request(&visit.store, &run, None)?;
+    engine::cancel::request(&visit.store, &run)?;
     see(&Link::run(&run.id, ""))
 }
 
 pub fn signal(visit: &Visit) -> Result<Response> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock();
-    let (store, fields, run) = (&visit.store, &visit.fields, visit.very_run()?);
-    let name = fields.require("name")?;
-    let wait = fields.get("wait").map(|id| open_wait(store, &run, name, id)).transpose()?;
-    send_signal(store, &run, name, fields.values("outputs")?, wait.as_ref())?;
+    let (fields, run) = (&visit.fields, visit.very_run()?);
+    let addressee = match (fields.get("wait"), fields.get("early")) {
+        (Some(id), _) => Addressee::Wait(id),
+        (None, Some(_)) => Addressee::Next,
+        (None, None) => Addressee::Open,
+    };
+    send_signal(&visit.store, &run, fields.require("name")?, fields.values("outputs")?, addressee)?;
     see(&Link::run(&run.id, ""))
-}
-
-/// A signal that is sent early is kept, so a second click would approve the next wait unseen.
-fn open_wait(store: &Store, run: &Run, name: &str, id: &str) -> Result<Key> {
-    let open = |_: &str, status| matches!(status, Status::Waiting | Status::Running);
-    let is_it = |node: &Node| node.signal.as_deref() == Some(name) && node.wait_id() == id;
-    // One view, so that a wait cannot take its signal between the two looks.
-    store.snapshot(|| {
-        match nodes_of(store, run, open)?.0.into_iter().find(|(_, node)| is_it(node)) {
-            Some((key, _)) if store.next_signal(run.number, name, &key)?.is_none() => Ok(key),
-            _ => {
-                let message = format!("that wait for `{name}` has been answered, or is over");
-                Err(Problem::refused(message).hint("no signal was sent").into())
-            }
-        }
-    })
 }
 
 /// How each of several retries came out, if one was refused.

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use super::proposal::Proposal;
 use super::reply::Visit;
 use crate::record::Values;
-use crate::report::json;
+use crate::report::{incidents, json};
 use crate::store::Filter;
 
 fn reply(document: impl serde::Serialize) -> Result<Response> {
@@ -16,9 +16,7 @@ fn reply(document: impl serde::Serialize) -> Result<Response> {
 
 pub fn incidents(visit: &Visit) -> Result<Response> {
     let limit = visit.fields.parse("limit")?.unwrap_or(usize::MAX);
-    let found = visit.store.incidents(None, None, limit)?;
-    let all = found.iter().map(|(_, run, incident)| json::incident(run, incident, &visit.commands));
-    reply(all.collect::<Vec<_>>())
+    reply(incidents::json(&visit.store, limit, &visit.commands)?)
 }
 
 /// The filters of `flowrun status`, and `before`, which is the id of the last run already seen.

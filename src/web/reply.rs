@@ -114,7 +114,7 @@ impl Visit {
     pub fn page(&self, title: &str, pace: Pace, body: &impl Template) -> Result<Response> {
         let frame = Frame {
             title,
-            incidents: self.store.count_incidents(None, 1000)?,
+            incidents: self.store.count_incidents(1000)?,
             pace: pace as u32,
             body: body.render()?,
         };

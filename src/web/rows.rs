@@ -41,13 +41,6 @@ struct Bar {
     title: String,
 }
 
-impl Node {
-    /// Tells one wait from any other, also from a later one at the same step.
-    pub(super) fn wait_id(&self) -> String {
-        format!("{}-{}-{:x}", self.number, self.attempts, self.nonce)
-    }
-}
-
 fn bars(run: &Run, node: &Node, attempts: &[Attempt]) -> Vec<Bar> {
     let end = |ended: Option<Time>, status| match status {
         Status::Running | Status::Waiting if run.fate.is_none() => ended.unwrap_or_else(Time::now),

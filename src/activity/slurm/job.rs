@@ -26,16 +26,15 @@ pub struct Job {
 }
 
 impl Job {
-    /// Does nothing unless the launcher runs `srun`. `env` is the step's own, where later ones win.
+    /// Does nothing unless the launcher runs `srun`. `own` gives a variable of the step's `env`.
     pub fn prepare(
         launcher: &mut Vec<String>,
         files: &Files,
-        env: &[(String, String)],
+        own: impl Fn(&str) -> Option<String>,
         dir: &Path,
     ) -> Option<Self> {
         let srun = launcher.iter().position(|word| Path::new(word).ends_with("srun"))?;
         let options = Options::read(launcher.split_off(srun + 1));
-        let own = |name: &str| env.iter().rfind(|(own, _)| own == name).map(|(_, it)| it.clone());
         let variable = |name: &str| own(name).or_else(|| std::env::var(name).ok());
 
         // Ours come first, since the launcher may end with a program. Values travel in the

@@ -3,11 +3,22 @@
 use serde_json::json;
 
 use super::Builder;
+use super::types::{Typing, Wanted};
 use super::values::Keys;
 use crate::definition::yaml::{Data, Yaml};
 use crate::definition::{Action, Command, InputType, Process, Program, With, setting};
 use crate::expr::{Dynamic, Mistake, Piece, Script, Template};
 use crate::record::Slot;
+
+/// Whether it is bash or sh with a `-c`, which read a script as the default shell does.
+fn is_posix_shell(words: &[String]) -> bool {
+    let name = |word: &String| word.rsplit('/').next().unwrap_or_default().to_owned();
+    let program = words.iter().map(name).find(|name| name != "env" && name != "busybox");
+    let takes_script =
+        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+    matches!(program.as_deref(), Some("bash" | "sh" | "dash" | "ash"))
+        && words.iter().any(takes_script)
+}
 
 impl Builder<'_, '_> {
     pub(super) fn action(&mut self, keys: Keys, verb: &'static str) -> Option<Action> {
@@ -96,7 +107,8 @@ impl Builder<'_, '_> {
             );
         }
         let own = self.untraced(|this| this.get(keys, "shell", Self::shell));
-        let Some(shell) = own.or(self.defaults.shell.value.clone()) else {
+        let shell = own.or(self.defaults.shell.value.clone());
+        let Some(shell) = shell.clone().filter(|shell| !is_posix_shell(shell)) else {
             let pieces = self.pieces(yaml)?;
             let script = Script::parse(&pieces, &mut |source| self.expression(yaml.at, source));
             let script = script
@@ -108,8 +120,17 @@ impl Builder<'_, '_> {
                 let mistake = Mistake::new("a quote in this script is not closed", "");
                 self.mistakes.push((yaml.at, yaml.blame_comment(mistake)));
             }
-            self.print.take_in(&script.essence);
-            return Some(Command::Script(script));
+            for (expression, mistake) in script.ints() {
+                let (expression, site) = (expression.clone(), self.site.clone());
+                self.typings.push(Typing {
+                    at: yaml.at,
+                    expression,
+                    site,
+                    wanted: Wanted::Int(mistake),
+                });
+            }
+            self.print.take_in((&shell, &script.essence));
+            return Some(Command::Script { script, shell });
         };
         self.print.take_in((&shell, source));
         let mut words: Vec<_> =

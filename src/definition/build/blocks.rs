@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Builder;
+use super::types::Outline;
 use super::values::Keys;
 use crate::definition::place::Place;
 use crate::definition::yaml::{Data, Yaml};
@@ -92,7 +93,8 @@ impl Builder<'_, '_> {
         }
         let owner = self.site.step;
         let (place, _) = self.places.insert_full(listed_as, Place { owner, slot, position });
-        self.kinds.push((NodeKind::Program, NodeKind::Program));
+        let kind = NodeKind::Program;
+        self.outlines.push(Outline { kind, action: kind, ..Outline::default() });
         Some(Listed { yaml, keys, id: id.into(), place })
     }
 

@@ -6,6 +6,7 @@ mod http;
 mod process;
 mod reads;
 mod steps;
+mod types;
 mod values;
 
 use std::collections::{HashMap, HashSet};
@@ -16,25 +17,26 @@ pub(super) use process::process;
 use super::load::Loader;
 use super::place::Places;
 use super::yaml::Mistakes;
-use super::{Defaults, InputType, Order, Print, Traced, diagnostic};
-use crate::expr::{Mistake, Name};
-use crate::record::{NodeKind, Slot};
+use super::{Defaults, Order, Print, Traced, diagnostic};
+use crate::expr::{Mistake, Name, Type};
+use crate::record::Slot;
 
 struct Builder<'a, 'files> {
     loader: &'a mut Loader<'files>,
     file: &'a str,
     mistakes: &'a mut Mistakes,
     inputs: Vec<String>,
-    input_types: HashMap<String, InputType>,
+    input_types: HashMap<String, Type>,
     secrets: Vec<String>,
     defaults: Defaults,
     places: Places,
-    /// By place: the kind of its node, and of its action.
-    kinds: Vec<(NodeKind, NodeKind)>,
+    /// By place.
+    outlines: Vec<types::Outline>,
     /// By the place and slot that own the block.
     orders: HashMap<(Option<usize>, Slot), Rc<Order>>,
     /// Checked once every step of the file is known.
     mentions: Vec<reads::Mention>,
+    typings: Vec<types::Typing>,
     strays: Vec<blocks::Stray>,
     stdout_read: HashSet<String>,
     read_from_outside: HashSet<String>,
@@ -55,9 +57,25 @@ struct Site {
     after_body: bool,
     /// The names that exist only in some places, and do here.
     names: Vec<Name>,
+    /// The innermost loops that give `item`, and `result` and `previous`.
+    each: Option<usize>,
+    repeat: Option<usize>,
     depth: usize,
     in_handler: bool,
     in_finally: bool,
+}
+
+impl Site {
+    /// Adds names that the step in hand gives.
+    fn learn(&mut self, names: &[Name]) {
+        self.names.extend(names);
+        if names.contains(&Name::Item) {
+            self.each = self.step;
+        }
+        if names.contains(&Name::Previous) {
+            self.repeat = self.step;
+        }
+    }
 }
 
 impl Builder<'_, '_> {
@@ -87,7 +105,7 @@ impl Builder<'_, '_> {
     }
 
     fn knowing<T>(&mut self, names: &[Name], build: impl FnOnce(&mut Self) -> T) -> T {
-        self.at_site(|site| site.names.extend(names), build)
+        self.at_site(|site| site.learn(names), build)
     }
 
     /// Builds something, and takes its fingerprint: of each key that it gets and each name it

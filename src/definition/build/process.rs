@@ -4,6 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::types::input_type;
 use super::{Builder, Site};
 use crate::definition::load::Loader;
 use crate::definition::yaml::{Data, Entry, Mistakes, Yaml};
@@ -28,9 +29,10 @@ pub fn process(
         secrets: Vec::new(),
         defaults: Defaults::default(),
         places: IndexMap::new(),
-        kinds: Vec::new(),
+        outlines: Vec::new(),
         orders: Default::default(),
         mentions: Vec::new(),
+        typings: Vec::new(),
         strays: Vec::new(),
         stdout_read: Default::default(),
         read_from_outside: Default::default(),
@@ -69,6 +71,11 @@ impl Builder<'_, '_> {
         let outputs =
             self.traced(|this| this.get(keys, "outputs", Self::fields).unwrap_or_default());
         self.check_mentions();
+        // A run must stay open to `status` and `restart` when a later flowrun checks more. What
+        // this check finds also fails the step that has it.
+        if !self.loader.is_stored(self.file) {
+            self.check_types();
+        }
         let stem = Path::new(self.file).file_stem().unwrap_or_default().to_string_lossy();
         Some(Process {
             file: self.file.into(),
@@ -115,7 +122,6 @@ impl Builder<'_, '_> {
             true => self.get(keys, "type", Self::choice)?,
             false => InputType::String,
         };
-        self.input_types.insert(name.clone(), kind);
         let choice = |this: &mut Self, yaml: &Yaml| {
             let converted = kind.convert(yaml.value());
             converted.map_err(|why| this.report(yaml.at, "invalid choice", why)).ok()
@@ -137,6 +143,7 @@ impl Builder<'_, '_> {
         if let (Some(yaml), Some(default)) = (default, &input.default) {
             self.check_given(yaml, name, &input, &default.value);
         }
+        self.input_types.insert(name.clone(), input_type(&input));
         Some(input)
     }
 

@@ -1,11 +1,9 @@
 //! Checks that each name in an expression exists where it is read.
 
-use serde_json::Value;
-
 use super::Builder;
-use crate::definition::InputType;
-use crate::expr::{Expression, Mistake, Name, RESULT, Read, text_of};
-use crate::record::{FailureKind, NodeKind, Slot, Status};
+use super::types::{Outline, Typing, Wanted};
+use crate::expr::{Expression, Mistake, Name, RESULT, Read};
+use crate::record::{NodeKind, Slot};
 
 const ERROR: &[&str] = &["kind", "message", "step", "exit_code", "status", "stderr", "cause"];
 
@@ -20,49 +18,17 @@ pub struct Mention {
 
 impl Builder<'_, '_> {
     pub(super) fn expression(&mut self, at: usize, source: &str) -> Option<Expression> {
-        let parsed =
-            Expression::parse(source, &|name| self.inputs.iter().any(|input| input == name));
+        let parsed = Expression::parse(source, &self.inputs);
         let expression = parsed.map_err(|mistake| self.mistakes.push((at, mistake))).ok()?;
         for read in expression.reads() {
             if let Err(mistake) = self.check_read(at, read) {
                 self.mistakes.push((at, mistake.near(expression.source())));
             }
         }
-        for (read, literal) in expression.comparisons() {
-            if let Some(help) = self.never_equal(read, literal) {
-                let message = format!(
-                    "`{}.{}` can never equal {literal}",
-                    read.name.text(),
-                    read.fields.join(".")
-                );
-                self.mistakes.push((at, Mistake::new(message, help).near(expression.source())));
-            }
-        }
+        let (site, wanted) = (self.site.clone(), Wanted::Anything);
+        self.typings.push(Typing { at, expression: expression.clone(), site, wanted });
         self.print.reads.extend_from_slice(expression.reads());
         Some(expression)
-    }
-
-    /// CEL calls two values of different types unequal, so such a slip would only skip a step.
-    fn never_equal(&self, read: &Read, literal: &Value) -> Option<String> {
-        let names = match (read.name, read.fields.last()?.as_str()) {
-            (Name::Inputs, name) => {
-                let kind = *self.input_types.get(name)?;
-                let fits = match kind {
-                    InputType::String => literal.is_string(),
-                    InputType::Int | InputType::Float => literal.is_number(),
-                    InputType::Bool => literal.is_boolean(),
-                    InputType::List | InputType::Map => false,
-                };
-                let help = "give the input another `type`, or change the value's quotes";
-                return (!fits).then(|| format!("its type is {kind}; {help}"));
-            }
-            (Name::Steps, "status") if read.fields.len() == 2 => Status::NAMES,
-            (Name::Result | Name::Previous, "status") => Status::NAMES,
-            (Name::Error, "kind") => FailureKind::NAMES,
-            _ => return None,
-        };
-        let given = text_of(literal);
-        (!names.contains(&&*given)).then(|| self.suggest(&given, names.iter().copied()))
     }
 
     pub(super) fn mention(&mut self, at: usize, id: &str, field: Option<&str>) {
@@ -131,7 +97,7 @@ impl Builder<'_, '_> {
             return Err(Mistake::new(format!("unknown step `{id}`"), help));
         };
         let from_inside = self.check_ended(mention, target)?;
-        let (kind, action) = self.kinds[target];
+        let Outline { kind, action, .. } = self.outlines[target];
         let is_whole_loop = kind == NodeKind::Each && !from_inside;
         let (message, help) = match mention.field.as_deref() {
             None => return Ok(()),
@@ -187,7 +153,7 @@ impl Builder<'_, '_> {
             let field = mention.field.as_deref().filter(|field| RESULT.contains(field));
             let field = field.unwrap_or("outputs");
             let help = match (place(&reader), place(&trail)) {
-                (None, None) if self.kinds[target].0 == NodeKind::Repeat => {
+                (None, None) if self.outlines[target].kind == NodeKind::Repeat => {
                     format!("write `result.{field}` in `until`, and `previous.{field}` in a round")
                 }
                 (None, None) => {
@@ -206,7 +172,7 @@ impl Builder<'_, '_> {
         // Each item has its own inner steps, which only that item can name.
         let repeated = |at: &usize| {
             let place = self.places[*at];
-            place.owner.filter(|owner| self.kinds[*owner].0.has_per_item(place.slot))
+            place.owner.filter(|owner| self.outlines[*owner].kind.has_per_item(place.slot))
         };
         let same_item = reader.get(shared).is_none_or(|at| repeated(at).is_some());
         let mut apart = trail.iter().skip(shared + usize::from(same_item));

@@ -1,12 +1,15 @@
 //! The keys that a step has whatever its action.
 
 use super::Builder;
+use super::types::{Outline, Wanted};
 use super::values::Keys;
 use crate::definition::setting::{self, Setting};
 use crate::definition::yaml::{Data, Yaml};
-use crate::definition::{Asynchronous, Block, Iteration, Repeat, Retry, Step, Surroundings, keys};
-use crate::expr::{Dynamic, Name, type_of};
-use crate::record::{NodeKind, Slot};
+use crate::definition::{
+    Action, Asynchronous, Block, CALLS_OWN, Iteration, Repeat, Retry, Step, Surroundings, keys,
+};
+use crate::expr::{Dynamic, Name, Type, type_of};
+use crate::record::{NodeKind, OnFailure, Slot};
 
 impl Builder<'_, '_> {
     pub(super) fn step(
@@ -26,13 +29,24 @@ impl Builder<'_, '_> {
             _ => (None, &[Name::Attempt]),
         };
         let iteration = self.iteration(keys, &id, names);
-        let handlers = self.handlers(keys, kind, names);
-        self.site.names.extend(names);
+        let mut handlers = self.handlers(keys, kind, names);
+        self.site.learn(names);
         let surroundings = self.traced(|this| Surroundings {
             env: this.get(keys, "env", Self::env).unwrap_or_default(),
             working_dir: this.get(keys, "working_dir", Self::template),
         });
         let action = self.traced(|this| this.action(keys, verb?));
+        // The `finally` of a `repeat` stands beside its rounds, and not beside a child's.
+        if let Some(Action::Call { child, .. }) = &action.value
+            && kind != Some(NodeKind::Repeat)
+        {
+            let finally = handlers.iter_mut().filter(|(slot, _)| *slot == Slot::Finally);
+            for own in finally.flat_map(|(_, block)| &mut block.steps) {
+                if child.step_in(None, Slot::Finally, &own.id).is_some() {
+                    own.id += CALLS_OWN;
+                }
+            }
+        }
         let has_body = matches!(verb, None | Some("call" | "steps" | "parallel"));
         let mut flag = |name, default| self.get(keys, name, Self::flag).unwrap_or(default);
         let (keep_going, secret) = (flag("keep_going", false), flag("secret", false));
@@ -57,7 +71,16 @@ impl Builder<'_, '_> {
             restartable,
             rerun_on_restart,
         };
-        self.kinds[place] = (kind.unwrap_or(step.action.kind()), step.action.kind());
+        let takes_default = step.action.kind().is_activity() && !self.site.in_handler;
+        let default = self.defaults.on_failure.filter(|_| takes_default);
+        self.outlines[place] = Outline {
+            kind: kind.unwrap_or(step.action.kind()),
+            action: step.action.kind(),
+            continues: step.on_failure.or(default) == Some(OnFailure::Continue),
+            has_catch: step.block(Slot::Catch).is_some(),
+            has_finally: step.block(Slot::Finally).is_some(),
+            item: std::mem::take(&mut self.outlines[place].item),
+        };
         Some(step)
     }
 
@@ -151,7 +174,15 @@ impl Builder<'_, '_> {
             Dynamic::Literal(value) if !value.is_array() => type_of(value),
             Dynamic::Text(template) if template.sole().is_none() => "text",
             Dynamic::Map(_) => "a map",
-            _ => return Some(items),
+            Dynamic::Literal(list) => {
+                self.outlines[self.site.step?].item = Type::of(list).element();
+                return Some(items);
+            }
+            Dynamic::Text(_) => {
+                self.want(Wanted::Items);
+                return Some(items);
+            }
+            Dynamic::List(_) => return Some(items),
         };
         let help =
             "write a list, or one expression in `${{ }}`; `lines(text)` and `range(n)` give lists";
@@ -165,7 +196,7 @@ impl Builder<'_, '_> {
         self.at_site(
             |site| {
                 site.after_body = true;
-                site.names.extend(names.iter().chain(&[Name::Result]));
+                site.learn(&[names, &[Name::Result]].concat());
             },
             |this| {
                 let interval = this.setting(keys, "interval", setting::DURATION);

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::Builder;
+use super::types::Wanted;
 use crate::definition::keys::Key;
 use crate::definition::setting::{Parser, Setting};
 use crate::definition::yaml::{Data, Entry, Yaml};
@@ -229,7 +230,7 @@ impl Builder<'_, '_> {
     pub(super) fn condition(&mut self, yaml: &Yaml) -> Option<Expression> {
         let mut pieces = self.pieces(yaml)?;
         pieces.retain(|piece| !matches!(piece, Piece::Text(text) if text.trim().is_empty()));
-        match &pieces[..] {
+        let condition = match &pieces[..] {
             [] => self.expression(yaml.at, ""),
             [Piece::Text(source)] => self.expression(yaml.at, source),
             [Piece::Value(source)] => self.expression(yaml.at, source),
@@ -242,12 +243,16 @@ impl Builder<'_, '_> {
                 );
                 None
             }
-        }
+        };
+        condition.inspect(|_| self.want(Wanted::Condition))
     }
 
     pub(super) fn dynamic(&mut self, yaml: &Yaml) -> Option<Dynamic> {
         match &yaml.data {
-            _ if !has_expression(yaml) => Some(Dynamic::Literal(yaml.value())),
+            _ if !has_expression(yaml) => {
+                self.print.take_in_types(yaml);
+                Some(Dynamic::Literal(yaml.value()))
+            }
             Data::List(_) => self.list(yaml, Self::dynamic).map(Dynamic::List),
             Data::Map(_) => self.fields(yaml).map(Dynamic::Map),
             _ => self.template(yaml).map(Dynamic::Text),
@@ -276,7 +281,12 @@ impl Builder<'_, '_> {
     pub(super) fn env(&mut self, yaml: &Yaml) -> Option<Texts> {
         self.named(yaml, |this, entry| {
             this.check_variable(entry.at, &entry.key);
-            this.template(&entry.value)
+            match &entry.value.data {
+                Data::Plain(null) if null == "null" => {
+                    Some(Template(vec![Piece::Value(this.expression(entry.at, null)?)]))
+                }
+                _ => this.template(&entry.value),
+            }
         })
     }
 

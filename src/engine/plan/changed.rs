@@ -51,8 +51,8 @@ impl Changed {
         own.or(inside.surroundings.filter(|_| matches!(new.action, Action::Run(_))))
     }
 
-    /// Finished steps that have read a redone step stand only if it does the same as before.
-    pub fn note_redone(&mut self, old: &Step, new: &Step) {
+    /// What changes the step's action, or the inputs of its child.
+    pub fn of_step(&self, old: &Step, new: &Step) -> Option<String> {
         let by_inputs = || match (&old.action, &new.action) {
             (Action::Call { child: old, with: before }, Action::Call { child: new, with }) => {
                 new.inputs.keys().find_map(|name| {
@@ -61,7 +61,12 @@ impl Changed {
             }
             _ => None,
         };
-        if self.of_own_work(old, new).or_else(by_inputs).is_some() {
+        self.of_own_work(old, new).or_else(by_inputs)
+    }
+
+    /// Finished steps that have read a redone step stand only if it does the same as before.
+    pub fn note_redone(&mut self, old: &Step, new: &Step) {
+        if self.of_step(old, new).is_some() {
             let cause = format!("it has read {}, which is to do something else now", new.id);
             self.steps.insert(new.id.clone(), cause);
         }

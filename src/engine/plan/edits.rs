@@ -45,6 +45,15 @@ impl Review<'_> {
         self.facts.nodes.within(key).any(|(_, node)| node.status.is_finished())
     }
 
+    /// Whether a step of its body, or an item, has finished. Its handlers do not count.
+    fn has_finished_work_inside(&self, key: &Key) -> bool {
+        let body = key.body();
+        let is_inside = |inner: &Key| body.holds(inner) || key.item_of(inner.as_str()).is_some();
+        self.facts.nodes.within(key).any(|(inner, node)| {
+            is_inside(inner) && node.status.is_finished() && !self.plan.discards(inner)
+        })
+    }
+
     /// Whether finished work at or inside a step stays. A loop's items stand whatever changes.
     fn keeps_work(&self, key: &Key) -> bool {
         let body = key.body();
@@ -170,15 +179,19 @@ impl Review<'_> {
             _ if node.status == Status::Cancelled => return,
             _ => {}
         }
+        let inside = changed.inside(old, new);
         let condition =
             |step: &Step| step.condition.as_ref().map(|condition| condition.print.clone());
-        let condition = changed.cause(
+        let mut condition = inside.cause(
             condition(old).as_ref(),
             condition(new).as_ref(),
             "an edit changes its `if`",
         );
-        let iteration = changed.cause(iteration_print(old), iteration_print(new), EDITED);
+        let iteration = inside.cause(iteration_print(old), iteration_print(new), EDITED);
         let is_open = self.plan.is_reopened(key.as_str());
+        if is_open && !self.has_finished_work_inside(key) {
+            condition = condition.or_else(|| changed.of_step(old, new));
+        }
         if is_open && (condition.is_some() || iteration.is_some()) {
             let stale = self.plan.stale.entry(key.clone()).or_default();
             (stale.condition, stale.items) = (condition.is_some(), iteration.is_some());
@@ -231,6 +244,7 @@ impl Review<'_> {
     }
 
     fn unit(&mut self, key: &Key, node: &Node, (old, new): Both<Step>, changed: &Changed) {
+        let is_edited = changed.of_step(old, new).is_some();
         let (own, changed) = (changed.of_own_work(old, new), changed.inside(old, new));
         let is_open = self.plan.is_reopened(key.as_str());
         if matches!(node.ending, Some(Ending::Skipped)) {
@@ -261,13 +275,14 @@ impl Review<'_> {
                         changed.cause(given(old, old_with, name), given(new, with, name), &edited);
                     inner.inputs.extend(cause.map(|cause| (name.clone(), cause)));
                 }
-                if is_open && !inner.inputs.is_empty() {
-                    self.plan
-                        .stale
-                        .entry(key.body())
-                        .or_default()
-                        .inputs
-                        .extend(inner.inputs.keys().cloned());
+                // While nothing builds on them, an edited call gets all of its inputs anew.
+                let renews_all = is_open && is_edited && !self.has_finished_work_inside(key);
+                let outdated = new.inputs.keys();
+                let outdated =
+                    outdated.filter(|name| renews_all || inner.inputs.contains_key(*name));
+                let outdated: Vec<_> = outdated.cloned().collect();
+                if is_open && !outdated.is_empty() {
+                    self.plan.stale.entry(key.body()).or_default().inputs.extend(outdated);
                 }
                 self.instance(&key.body(), (old, new), &inner);
             }

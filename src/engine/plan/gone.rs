@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Facts, Plan, Purpose, Request, Why};
+use crate::definition::written_id;
 use crate::record::{Key, NodeKind, Status, secret};
 
 /// The steps that started handlers have undone, where the run goes on around both.
@@ -65,7 +66,7 @@ pub fn secrets(facts: &Facts, within: &Key, plan: &Plan) -> Vec<(Key, Why)> {
             let at = facts.definition.root.locate(key.as_str()).ok()?;
             let mut items = at.trail.iter().rev().skip(1).filter(|(_, key)| key.index().is_some());
             Some(
-                at.process.read_from_outside.contains(&at.step()?.id)
+                at.process.read_from_outside.contains(written_id(&at.step()?.id))
                     && goes_on(&at.instance)
                     && items.all(|(_, item)| goes_on(item)),
             )

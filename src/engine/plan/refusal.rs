@@ -1,6 +1,5 @@
 //! Why a restart must not go ahead unasked.
 
-use super::Plan;
 use crate::record::Key;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,17 +87,5 @@ impl std::fmt::Display for Refusal {
                 write!(f, "{step} is new, and comes before {}, which has finished", finished.path())
             }
         }
-    }
-}
-
-impl Plan {
-    /// What must follow `flowrun restart RUN` for the failed steps to be tried again.
-    pub fn flags_to_retry(&self) -> Vec<String> {
-        let redone = self.refusals.iter().flat_map(Refusal::redo);
-        let mut flags: Vec<_> = redone.flat_map(|key| ["--from".into(), key.path()]).collect();
-        if self.refusals.iter().any(|refusal| refusal.redo().is_empty()) {
-            flags.push("--force".into());
-        }
-        flags
     }
 }

@@ -12,7 +12,6 @@ use anyhow::Result;
 use super::ambient::{Ambient, secrets_of, unsealed};
 use super::journal::Journal;
 use super::plan::{self, Facts, Line, Plan, Refusal, Request};
-use super::start::take_lock;
 use super::takeover::take_over;
 use super::{Host, Mode, Runner};
 use crate::definition::Definition;
@@ -67,7 +66,7 @@ impl Restart {
         };
         let nodes = store.nodes(run.number)?;
         let root = nodes.get(&Key::root()).cloned().unwrap_or_default();
-        let (secrets, secrets_complete) = secrets_of(&definition);
+        let (secrets, secrets_complete) = secrets_of(&definition, &store.secret_names()?);
         // An edit may have declared a secret that was stored in the clear.
         let mut before = store.payload(run.number, &root)?.inputs.clone();
         for value in before.values_mut() {
@@ -164,8 +163,16 @@ impl Restart {
         }
     }
 
-    pub fn nodes(&self) -> &Nodes {
-        &self.nodes
+    /// Why a run that has succeeded would not give the same result now.
+    pub fn differences(&self) -> Vec<String> {
+        if self.changed_inputs.is_empty() && self.plan.refusals.is_empty() {
+            return Vec::new();
+        }
+        self.changes
+            .iter()
+            .cloned()
+            .chain(self.plan.refusals.iter().map(Refusal::to_string))
+            .collect()
     }
 
     /// Text as it may be shown.
@@ -195,9 +202,14 @@ impl Restart {
         }
         let lock = Ambient::root(&run.id, &dir, &definition, &secrets, &inputs).lock_name()?;
         run.options.seal(&secrets);
-        let lock = take_lock(&host.store, lock.filter(|_| mode.is_some()), &run.id, &secrets)?;
+        let lock = mode.and(lock);
+        lock.iter().try_for_each(|name| host.let_survivors_end(name))?;
+        host.store.write(|| {
+            lock.iter().try_for_each(|name| host.require_lock(name, run.number, &secrets))?;
+            host.store.declare_secrets(&definition)
+        })?;
         let journal = Journal::new(host, run.number, self.nodes, secrets)?;
-        take_over(&journal, &mut run, &dir).await?;
+        take_over(&journal, &self.stored, &mut run, &dir).await?;
         plan.apply(&journal, &request);
         journal.set_payload(
             &Key::root(),

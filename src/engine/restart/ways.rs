@@ -12,11 +12,17 @@ const MOST_PATHS: usize = 12;
 pub struct WayOut {
     pub flags: Vec<String>,
     pub meaning: &'static str,
+    /// Whether it runs a `restartable: false` step again.
+    pub repeats_unsafe_work: bool,
 }
 
 impl Restart {
     pub fn ways_out(&self, store: &Store) -> Vec<WayOut> {
-        let way = |flag: &str, meaning| WayOut { flags: vec![flag.into()], meaning };
+        let way = |flag: &str, meaning| WayOut {
+            flags: vec![flag.into()],
+            meaning,
+            repeats_unsafe_work: false,
+        };
         let is_about_edits = |refusal: &Refusal| {
             !matches!(
                 refusal,
@@ -26,7 +32,14 @@ impl Restart {
         let pinning_helps =
             self.changed_inputs.is_empty() && self.plan.refusals.iter().all(is_about_edits);
         let pinned = pinning_helps.then(|| way("--pinned", "go on with the files as they were"));
-        let forced = way("--force", "go on all the same, keeping finished results");
+        let forced = WayOut {
+            repeats_unsafe_work: self
+                .plan
+                .refusals
+                .iter()
+                .any(|it| matches!(it, Refusal::Unrestartable(_))),
+            ..way("--force", "go on all the same, keeping finished results")
+        };
         self.way_by_paths(store).into_iter().chain(pinned).chain([forced]).collect()
     }
 
@@ -62,6 +75,7 @@ impl Restart {
         Some(WayOut {
             flags: paths.flat_map(|(flag, key)| [flag.into(), key.path()]).collect(),
             meaning,
+            repeats_unsafe_work: false,
         })
     }
 }

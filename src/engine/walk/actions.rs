@@ -10,9 +10,10 @@ use crate::definition::{Action, Fields, Http};
 use crate::engine::Mode;
 use crate::engine::outcome::Outcome;
 use crate::expr::{Dynamic, size_of};
+use crate::record::secret::is_credential;
 use crate::record::wording::excerpt;
-use crate::record::{Failure, FailureKind, Happening, Key, Status, Time, Values, limits};
-use crate::store::{Change, Signal};
+use crate::record::{Failure, FailureKind, Happening, Key, Status, Time, Values, garbled, limits};
+use crate::store::{Awaited, Change, Signal};
 
 impl<'a> Context<'a> {
     pub(super) async fn act(&self, act: &mut Act<'a>) -> Outcome {
@@ -97,16 +98,12 @@ impl<'a> Context<'a> {
             Err(stopped) => return Ok(stopped),
         };
         self.journal().update(&act.key, |node| node.in_doubt = was_in_doubt || sent.in_doubt);
-        let mut reply = sent.reply?;
+        let reply = sent.reply?;
         let Some(failure) = reply.failure else {
             if act.step.secret {
                 // Headers such as a date or a content type would be masked wherever else they
                 // stand.
-                let is_secret = |name: &str| {
-                    ["auth", "cookie", "token", "key", "secret", "session", "location"]
-                        .iter()
-                        .any(|part| name.contains(part))
-                };
+                let is_secret = |name: &str| is_credential(name) || name.contains("location");
                 let headers = reply.outputs["headers"].as_object().into_iter().flatten();
                 headers
                     .filter(|(name, _)| is_secret(name))
@@ -121,10 +118,13 @@ impl<'a> Context<'a> {
             return Ok(Outcome::Done);
         };
         act.control.retry_after = reply.retry_after;
-        let body = reply.outputs["body"].take();
+        let body = reply.outputs["body"].clone();
+        if !act.step.secret {
+            act.payload.outputs = self.journal().seal_all(reply.outputs);
+        }
         // It is cut after it is sealed, since part of a secret would not be recognised.
         let body = body.as_str().filter(|_| !act.step.secret).unwrap_or_default();
-        let body = self.journal().seal_text(crate::record::garbled::unmarked(body).trim());
+        let body = self.journal().seal_text(garbled::unmarked(body).trim());
         let mut message = self.journal().seal_text(&failure.message);
         if !body.is_empty() {
             message += &format!(": {}", excerpt(&body, 300));
@@ -160,7 +160,8 @@ impl<'a> Context<'a> {
                 match self.hold(key, self.runner.mode != Mode::Wait, arrival).await {
                     Ok(signal) => signal,
                     Err(outcome) => {
-                        self.runner.awaited.borrow_mut().push(name.into());
+                        let awaited = Awaited { name: name.into(), wait: key.as_str().into() };
+                        self.runner.awaited.borrow_mut().push(awaited);
                         return outcome;
                     }
                 }

@@ -13,7 +13,7 @@ use crate::engine::stop::{Cause, Halt};
 use crate::record::secret::mask;
 use crate::record::wording::rounded;
 use crate::record::{
-    Attempt, Failure, FailureKind, Happening, Key, NodeKind, Payload, Status, Time,
+    Attempt, Failure, FailureKind, Happening, Key, NodeKind, Payload, Status, Time, Trace,
 };
 
 pub struct Tried {
@@ -32,6 +32,8 @@ pub struct Act<'a> {
     pub payload: Payload,
     pub exit_code: Option<i32>,
     pub control: Control,
+    /// How to find what its program may have left in the background.
+    pub leftover: Option<Trace>,
 }
 
 struct Slot<'a> {
@@ -61,6 +63,7 @@ impl<'a> Context<'a> {
             payload: Payload::default(),
             exit_code: None,
             control: Control::default(),
+            leftover: None,
         };
         self.runner.emit(key, Happening::Started { kind, attempt: number });
         let iteration = if kind.has_body() && number > 1 { number } else { self.iteration };
@@ -75,8 +78,10 @@ impl<'a> Context<'a> {
         let is_interactive = matches!(&step.action, Action::Run(program) if program.interactive);
         let mut take = std::pin::pin!(tokio::task::coop::unconstrained(async {
             let _terminal = if is_interactive { Some(host.prompt.lock().await) } else { None };
-            let _permits =
-                [self.runner.slots.acquire().await.ok()?, host.slots.acquire().await.ok()?];
+            let own = self.runner.slots.acquire().await.ok()?;
+            let _first_in_queue = self.runner.queue_for_slot.lock().await;
+            let _permits = [own, host.slots.acquire().await.ok()?];
+            self.runner.newcomer.take();
             Some(Slot { _terminal, _permits })
         }));
         if let Some(slot) = (&mut take).now_or_never() {
@@ -161,7 +166,7 @@ impl<'a> Context<'a> {
     }
 
     fn record(&self, act: Act, mut outcome: Outcome) -> Tried {
-        let Act { key, step, payload, exit_code, control, .. } = act;
+        let Act { key, step, mut payload, exit_code, control, leftover, .. } = act;
         if outcome.is_waiting() {
             return Tried { outcome, control };
         }
@@ -187,7 +192,15 @@ impl<'a> Context<'a> {
             }
             node.open.take()
         });
-        self.journal().mark(open, outcome.status(), outcome.error().cloned());
+        match (&outcome, open.zip(leftover)) {
+            (Outcome::Failed(error), Some((row, trace))) => {
+                self.journal().mark_failed(&key, row, error.clone(), trace);
+            }
+            _ => self.journal().mark(open, outcome.status(), outcome.error().cloned()),
+        }
+        if !outcome.is_done() {
+            payload.partial_outputs = std::mem::take(&mut payload.outputs);
+        }
         self.journal().set_result(&key, payload, step.secret);
         Tried { outcome, control }
     }

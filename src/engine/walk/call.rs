@@ -1,18 +1,12 @@
 //! Process instances: the root, and the child of each call.
 
-use std::rc::Rc;
-use std::time::Duration;
-
 use super::Context;
 use super::attempt::Act;
 use super::handlers::{Handlers, Work};
 use crate::definition::{Process, Setting, With};
 use crate::engine::outcome::Outcome;
 use crate::expr::Read;
-use crate::record::{Failure, Happening, Key, NodeKind, Payload, Time, Values};
-use crate::store::NamedLock;
-
-const LOCK_POLL: Duration = Duration::from_millis(200);
+use crate::record::{Failure, Key, NodeKind, Payload, Values};
 
 impl<'a> Context<'a> {
     pub(super) async fn call(
@@ -64,7 +58,7 @@ impl<'a> Context<'a> {
     }
 
     /// With the process's `env`, and stopped already if it has been cancelled.
-    pub(in crate::engine) fn entered(&self) -> Result<Self, Failure> {
+    pub(in crate::engine) fn entered(&self) -> (Self, Option<Failure>) {
         if let Some(error) = self.journal().node(&self.instance.key).cancelled {
             self.instance.cancel.fire(Failure::clone(&error).into());
         }
@@ -74,25 +68,28 @@ impl<'a> Context<'a> {
     /// Walks the instance that this context is in.
     pub(in crate::engine) async fn instance(&self) -> Outcome {
         let (key, process) = (&self.instance.key, self.instance.process);
-        let entered = self.entered();
-        let inner = entered.as_ref().unwrap_or(self);
-        let lock = std::cell::OnceCell::new();
+        let (inner, broken_env) = self.entered();
+        let is_due = self.recorded(key).is_none() && !self.is_too_late(key);
+        let lock = if is_due && broken_env.is_none() { inner.take_lock().await } else { Ok(None) };
+        let (lock, unready) = match lock {
+            Ok(lock) => (lock, broken_env.map(|failure| self.failed(key, failure))),
+            Err(failed @ Outcome::Failed(_)) => (None, Some(failed)),
+            // Without the lock, not even its `finally` may run.
+            Err(outcome) => {
+                self.settle(key, &outcome);
+                return outcome;
+            }
+        };
         let work = async {
             if self.is_too_late(key) {
                 return Work::Unstarted;
             }
-            let ready = match (&entered, inner.take_lock().await) {
-                (Err(failure), _) => Err(self.failed(key, failure.clone())),
-                (_, taken) => taken.map(|taken| drop(lock.set(taken))),
-            };
-            if !matches!(ready, Err(Outcome::Interrupted(_) | Outcome::Cancelled(_))) {
-                self.begin(key, NodeKind::Instance);
-            }
-            Work::unhandled(if let Err(outcome) = ready { outcome } else { inner.body().await })
+            self.begin(key, NodeKind::Instance);
+            Work::unhandled(if let Some(failed) = unready { failed } else { inner.body().await })
         };
         let outcome = inner.guard(key, Handlers::of_process(process), work).await;
-        if let (Outcome::Parked, Some(Some(lock))) = (&outcome, lock.get()) {
-            self.host().or_fail(lock.reserve());
+        if let Some(lock) = lock {
+            inner.release_lock(&lock, &outcome);
         }
         let cancelled = self.journal().node(key).cancelled;
         cancelled.map(Outcome::Cancelled).into_iter().fold(outcome, Outcome::or_worse)
@@ -122,37 +119,6 @@ impl<'a> Context<'a> {
         match Setting::of(process.timeout.as_ref(), self) {
             Ok(timeout) => self.timed(key, timeout, steps).await,
             Err(failure) => self.failed(key, failure),
-        }
-    }
-
-    /// A child's `lock` is waited for. The root's was taken before anything was recorded.
-    async fn take_lock(&self) -> Result<Option<Rc<NamedLock>>, Outcome> {
-        let (host, key) = (self.host(), &self.instance.key);
-        let Some(name) = self
-            .instance
-            .process
-            .lock
-            .as_ref()
-            .filter(|_| *key != Key::root() && self.stop.halt().is_none())
-        else {
-            return Ok(None);
-        };
-        let name = name.text(self).map_err(|failure| self.failed(key, failure))?;
-        let mut has_said = false;
-        loop {
-            let held = self.runner.locks.borrow().get(&name).and_then(std::rc::Weak::upgrade);
-            if let Some(lock) = held.or_else(|| {
-                host.or_fail(host.store.lock(&name, &self.runner.id))?.ok().map(Rc::new)
-            }) {
-                self.runner.locks.borrow_mut().insert(name, Rc::downgrade(&lock));
-                return Ok(Some(lock));
-            }
-            if !std::mem::replace(&mut has_said, true) {
-                let notice =
-                    self.journal().secrets.borrow().hide(&format!("waits for the lock `{name}`"));
-                self.runner.emit(key, Happening::Notice(notice));
-            }
-            self.sit_out(key, Time::after(LOCK_POLL)).await?;
         }
     }
 }

@@ -25,7 +25,8 @@ pub struct Workspace<'a> {
 impl Workspace<'_> {
     /// For a program that never started.
     pub fn discard(self) {
-        let _ = self.scratch.collect(self.files, true);
+        self.scratch.collect(self.files);
+        self.scratch.remove_spent();
     }
 }
 

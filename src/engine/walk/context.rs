@@ -5,7 +5,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::scope::Recent;
-use crate::definition::{Action, Process, Step, Texts};
+use crate::definition::{Process, Step};
+use crate::engine::ambient::Variable;
 use crate::engine::journal::Journal;
 use crate::engine::outcome::Outcome;
 use crate::engine::stop::{Cause, Stop};
@@ -18,8 +19,10 @@ pub struct Context<'a> {
     pub instance: Rc<Instance<'a>>,
     pub stop: Stop,
     /// On top of the runner's own. Later ones win.
-    pub env: Rc<Vec<(String, String)>>,
+    pub env: Rc<Vec<(String, Variable)>>,
     pub dir: Rc<Path>,
+    /// Set if a `working_dir` could not be worked out, so that `dir` is the one outside it.
+    pub why_no_dir: Option<Rc<str>>,
     /// Whether a step of this file chose `dir`, so that the file's default does not apply.
     pub dir_is_chosen: bool,
     /// The innermost item or round in this file.
@@ -32,7 +35,8 @@ pub struct Context<'a> {
     pub error: Option<Reason>,
     /// Set once the block or loop just around has had a failure, and starts nothing new.
     pub closed: Rc<Cell<bool>>,
-    pub in_handler: bool,
+    /// The nodes whose handlers this is in.
+    pub handling: Rc<Vec<Key>>,
     pub in_cleanup: bool,
 }
 
@@ -76,6 +80,7 @@ impl<'a> Context<'a> {
             instance,
             env: Rc::default(),
             dir: runner.run.home.dir.as_path().into(),
+            why_no_dir: None,
             dir_is_chosen: false,
             turn: None,
             index: None,
@@ -83,7 +88,7 @@ impl<'a> Context<'a> {
             iteration: 1,
             error: None,
             closed: Rc::default(),
-            in_handler: false,
+            handling: Rc::default(),
             in_cleanup: false,
         }
     }
@@ -115,29 +120,6 @@ impl<'a> Context<'a> {
 
     pub fn stopped_by(&self, cause: &Rc<Cause>) -> Self {
         Self { stop: self.stop.and(cause), ..self.clone() }
-    }
-
-    pub fn with_env(&self, env: &Texts) -> Result<Self, Failure> {
-        let mut inner = self.clone();
-        for (name, value) in env {
-            let value = value.text(&inner)?;
-            Rc::make_mut(&mut inner.env).push((name.clone(), value));
-        }
-        Ok(inner)
-    }
-
-    /// With the step's `env` and `working_dir`.
-    pub fn surrounded_by(&self, step: &Step) -> Result<Self, Failure> {
-        let own = &step.surroundings.value;
-        let mut inner = self.with_env(&own.env)?;
-        let default = self.instance.process.defaults.working_dir.value.as_ref();
-        let default =
-            default.filter(|_| matches!(step.action, Action::Run(_)) && !self.dir_is_chosen);
-        if let Some(dir) = own.working_dir.as_ref().or(default) {
-            inner.dir = self.dir.join(dir.text(&inner)?).into();
-            inner.dir_is_chosen = true;
-        }
-        Ok(inner)
     }
 
     pub fn turns(&self) -> impl Iterator<Item = &Turn<'a>> {

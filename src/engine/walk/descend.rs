@@ -82,7 +82,7 @@ impl<'a> Context<'a> {
 
     /// The context that a walk has on coming to `target`, and the step there.
     fn descend(self, target: &Key) -> Option<(Self, &'a Step)> {
-        let mut context = self.with_env(&self.instance.process.env.value).unwrap_or(self);
+        let mut context = self.with_env(&self.instance.process.env.value).0;
         let (mut key, mut step) = (Key::root(), None::<&'a Step>);
         for segment in Segment::split(target.as_str()).skip(1) {
             match segment {
@@ -99,10 +99,10 @@ impl<'a> Context<'a> {
                 Segment::Slot(Slot::Body) => {
                     let owner = step.take()?;
                     context.attempt = context.journal().node(&key).attempts;
-                    context = context.surrounded_by(owner).unwrap_or(context);
+                    context = context.around(owner);
                     if let Action::Call { child, .. } = &owner.action {
                         context = context.in_child(&key, child);
-                        context = context.with_env(&child.env.value).unwrap_or(context);
+                        context = context.with_env(&child.env.value).0;
                     }
                     key = key.body();
                 }

@@ -14,7 +14,7 @@ use super::handlers::Work;
 use super::step::Role;
 use crate::definition::{Setting, Step};
 use crate::engine::outcome::Outcome;
-use crate::expr::{Dynamic, Name, Read, type_of};
+use crate::expr::{Dynamic, type_of};
 use crate::record::{Dispute, Failure, Happening, Key, NodeKind, Payload, limits};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(50);
@@ -33,9 +33,10 @@ impl<'a> Context<'a> {
         self.begin(key, NodeKind::Each);
         self.journal().update(key, |node| node.restarting = false);
         self.runner.emit(key, Happening::Started { kind: NodeKind::Each, attempt: 1 });
-        let prepared = self
+        let scope = self.around(step);
+        let prepared = scope
             .list(key, step, items)
-            .and_then(|list| Ok((list, Setting::of(concurrency, self)?)));
+            .and_then(|list| Ok((list, Setting::of(concurrency, &scope)?)));
         let outcome = match prepared {
             Ok((list, concurrency)) => {
                 self.items(key, step, list, concurrency.unwrap_or(1) as usize).await
@@ -53,10 +54,7 @@ impl<'a> Context<'a> {
         if node.has_payload && !stale.items || self.stop.halt().is_some() {
             return Ok(stored);
         }
-        let is_per_item = |read: &Read| matches!(read.name, Name::Item | Name::Index);
-        let is_shared = !step.surroundings.print.reads.iter().any(is_per_item);
-        let scope = self.surrounded_by(step).ok().filter(|_| is_shared);
-        let items = match journal.seal(items.value(scope.as_ref().unwrap_or(self))?) {
+        let items = match journal.seal(items.value(self)?) {
             Value::Array(items) if items.len() <= limits::ITEMS.most => items,
             Value::Array(items) => {
                 return Err(Failure::limit(format!(

@@ -1,5 +1,7 @@
 //! What happens once a node's own work has ended: `catch`, `on_cancel`, `on_failure`, `finally`.
 
+use std::rc::Rc;
+
 use futures_util::FutureExt;
 
 use super::Context;
@@ -81,7 +83,8 @@ impl<'a> Context<'a> {
     ) -> Ending {
         let default =
             self.instance.process.defaults.on_failure.or(self.runner.run.options.on_failure);
-        let default = default.filter(|_| step.action.kind().is_activity() && !self.in_handler);
+        let default =
+            default.filter(|_| step.action.kind().is_activity() && self.handling.is_empty());
         let then = word.or(step.on_failure).or(default).unwrap_or(OnFailure::Fail);
         match (handlers.catch, word) {
             _ if then != OnFailure::Abort && self.holds_incident(key) => Ending::Failed(error),
@@ -215,20 +218,15 @@ impl<'a> Context<'a> {
         error: Option<Reason>,
     ) -> Self {
         let attempt = self.journal().node(key).attempts.max(1);
-        let inner = Context { error, attempt, in_handler: true, ..self.clone() };
-        // What cannot be worked out has failed the step already, and must not fail its clean-up
-        // too.
-        let surrounded = step.and_then(|step| inner.surrounded_by(step).ok());
-        match surrounded {
-            Some(surrounded)
-                if surrounded.dir.is_dir()
-                    && step.is_some_and(|step| step.surroundings.value.working_dir.is_some()) =>
-            {
-                surrounded
-            }
-            Some(surrounded) => Context { env: surrounded.env, ..inner },
-            None => inner,
-        }
+        let mut outer = Context { error, attempt, ..self.clone() };
+        Rc::make_mut(&mut outer.handling).push(key.clone());
+        let Some(step) = step else { return outer };
+        let inner = outer.around(step);
+        // A missing directory may be why the step failed, and must not fail its handlers too.
+        let has_own_dir = step.surroundings.value.working_dir.is_some()
+            && inner.why_no_dir.is_none()
+            && inner.dir.is_dir();
+        if has_own_dir { inner } else { Context { env: inner.env, ..outer } }
     }
 
     /// Cancels the process that this place is in. That is stored before anything is stopped.
@@ -246,7 +244,7 @@ impl<'a> Context<'a> {
         Outcome::Cancelled(error)
     }
 
-    fn settle(&self, key: &Key, outcome: &Outcome) {
+    pub(super) fn settle(&self, key: &Key, outcome: &Outcome) {
         // A signal may have cut the clean-up after a cancel short, and a later walk must finish it.
         let is_cut_short = matches!(outcome, Outcome::Cancelled(_) | Outcome::Aborted(_))
             && self.host().stop().halt().is_some();

@@ -9,6 +9,7 @@ mod context;
 mod descend;
 mod each;
 mod handlers;
+mod lock;
 mod pause;
 mod program;
 mod repeat;
@@ -16,6 +17,7 @@ mod retry;
 mod scope;
 mod step;
 mod supervise;
+mod surroundings;
 
 pub use checkpoints::shared_checkpoints;
 pub(super) use checkpoints::sweep as sweep_checkpoints;

@@ -113,10 +113,7 @@ impl Context<'_> {
 
     /// A pause that does not park. A scheduler takes on another run meanwhile.
     pub(super) async fn sit_out(&self, key: &Key, until: Time) -> Result<(), Outcome> {
-        let resting = &self.host().resting;
-        resting.update(|count| count + 1);
-        let held = self.hold(key, false, until.reached()).await;
-        resting.update(|count| count - 1);
-        held
+        self.runner.newcomer.take();
+        self.hold(key, false, until.reached()).await
     }
 }

@@ -6,10 +6,10 @@ use super::Context;
 use super::attempt::Act;
 use super::checkpoints::Workspace;
 use super::supervise::{Launch, Ran};
-use crate::activity::{Exit, Invocation, Line, slurm};
+use crate::activity::{Invocation, Line, ShellScript, slurm};
 use crate::definition::{Command, Program};
 use crate::engine::outcome::Outcome;
-use crate::expr::{Template, text_of};
+use crate::expr::{Filled, Template};
 use crate::record::{Attempt, Failure, FailureKind, Trace};
 use crate::store::Change;
 
@@ -22,9 +22,9 @@ impl<'a> Context<'a> {
         program: &'a Program,
     ) -> Result<Outcome, Failure> {
         let (host, journal, key) = (self.host(), self.journal(), act.key.clone());
-        let (line, values) = self.line(program)?;
+        let (line, values) = self.line(program, act.step.secret)?;
         let mut launcher = self.launcher(program)?;
-        let stdin = program.stdin.as_ref().map(|stdin| stdin.value(self)).transpose()?;
+        let stdin = program.stdin.as_ref().map(|stdin| stdin.text(self)).transpose()?;
         let is_local = launcher.is_empty();
         let workspace = match self.workspace(&key, !is_local) {
             Ok(workspace) => workspace,
@@ -35,9 +35,12 @@ impl<'a> Context<'a> {
             // These are in the run's own directory, and no trouble of any other run.
             Err(error) => return Err(Failure::new(FailureKind::Spawn, format!("{error:#}"))),
         };
-        let job = slurm::Job::prepare(&mut launcher, &workspace.files, &self.env, &self.dir);
-        let given = self.env.iter().chain(&values);
-        let given = given.map(|(name, value)| (name.clone().into(), Some(value.into())));
+        let own =
+            |name: &str| Some(self.env.iter().rfind(|(own, _)| own == name)?.1.text()?.into());
+        let job = slurm::Job::prepare(&mut launcher, &workspace.files, own, &self.dir);
+        let given = self.env.iter().map(|(name, variable)| (name, variable.text()));
+        let given = given.chain(values.iter().map(|(name, value)| (name, Some(&**value))));
+        let given = given.map(|(name, value)| (name.clone().into(), value.map(OsString::from)));
         let invocation = Invocation {
             line,
             launcher,
@@ -45,13 +48,13 @@ impl<'a> Context<'a> {
                 .chain(self.variables(act, &workspace).map(|(name, value)| (name.into(), value)))
                 .collect(),
             dir: self.dir.to_path_buf(),
-            stdin: stdin.as_ref().map(text_of),
+            stdin,
             interactive: program.interactive,
         };
 
         let attempt = act.row.take().expect("a program's attempt is never carried on");
         let (row, marker) = (attempt.row, workspace.files.output.to_string_lossy().into());
-        let trace = Trace { marker, job: job.as_ref().map(|job| job.name.clone()) };
+        let trace = Trace { marker, job: job.as_ref().map(|job| job.name.clone()), group: None };
         journal.queue(Change::Attempt(Attempt { trace: Some(trace.clone()), ..attempt }));
         let had_begun = journal.update(&key, |node| std::mem::replace(&mut node.began, true));
         host.commit().await;
@@ -62,19 +65,18 @@ impl<'a> Context<'a> {
                 workspace.discard();
                 stopped
             }
-            None => match self
-                .supervise(act, invocation, Launch { workspace, row, trace, is_local, job })
-                .await
-            {
-                Err(failure) => self.failed(&key, failure),
-                Ok(ran) => {
-                    let outcome = self.conclude(act, program, ran);
-                    if outcome.is_done() && checkpoint.symlink_metadata().is_ok() {
-                        host.remove_after_commit(checkpoint);
+            None => {
+                match self.supervise(act, invocation, Launch { workspace, row, trace, job }).await {
+                    Err(failure) => self.failed(&key, failure),
+                    Ok(ran) => {
+                        let outcome = self.conclude(act, program, ran);
+                        if outcome.is_done() && checkpoint.symlink_metadata().is_ok() {
+                            host.remove_after_commit(checkpoint);
+                        }
+                        return Ok(outcome);
                     }
-                    return Ok(outcome);
                 }
-            },
+            }
         };
         journal.update(&key, |node| node.began = had_begun);
         Ok(unstarted)
@@ -84,7 +86,7 @@ impl<'a> Context<'a> {
         &self,
         act: &mut Act,
         program: &Program,
-        Ran { exit, outputs, stderr }: Ran,
+        Ran { exit, flaw, stderr }: Ran,
     ) -> Outcome {
         let with_stderr =
             |failure: &Failure| Failure { stderr: Some(stderr), ..failure.clone() }.into();
@@ -93,30 +95,31 @@ impl<'a> Context<'a> {
             Err(Outcome::Interrupted(why)) => return Outcome::Interrupted(with_stderr(&why)),
             Err(stopped) => return stopped,
         };
-        if let Exit::Status(status) = exit {
-            act.exit_code = status.code();
-        }
-        match exit.failure(&program.ok_exit_codes).map_or(outputs, Err) {
-            Ok(outputs) => {
-                act.payload.outputs = outputs;
-                Outcome::Done
+        act.exit_code = exit.code();
+        match exit.failure(&program.ok_exit_codes).or(flaw) {
+            None => Outcome::Done,
+            Some(failure) => {
+                Outcome::Failed(with_stderr(&self.journal().reason(&act.key, failure)))
             }
-            Err(failure) => Outcome::Failed(with_stderr(&self.journal().reason(&act.key, failure))),
         }
     }
 
     /// What to start, and the variables that carry a script's values.
-    fn line(&self, program: &'a Program) -> Result<(Line, Variables), Failure> {
-        Ok(match &program.command {
-            Command::Script(script) => {
-                if let Some(words) = script.as_list(self)? {
-                    return Ok((Line::Words(words), Vec::new()));
-                }
-                let values = script.variables(self)?;
-                (Line::Script { text: script.text.clone(), words: script.words(&values) }, values)
-            }
-            Command::Words(words) => (Line::Words(self.texts(words)?), Vec::new()),
-        })
+    fn line(&self, program: &'a Program, is_secret: bool) -> Result<(Line, Variables), Failure> {
+        let (script, shell) = match &program.command {
+            Command::Script { script, shell } => (script, shell),
+            Command::Words(words) => return Ok((Line::Words(self.texts(words)?), Vec::new())),
+        };
+        let (variables, words) = match script.fill(self)? {
+            Filled::List(words) => return Ok((Line::Words(words), Vec::new())),
+            Filled::Text { variables, words } => (variables, words),
+        };
+        for (name, variable) in self.env.iter() {
+            script.check_variable(name, variable.text().unwrap_or_default())?;
+        }
+        let script =
+            ShellScript { text: script.text.clone(), shell: shell.clone(), words, is_secret };
+        Ok((Line::Script(script), variables))
     }
 
     fn texts(&self, templates: &[Template]) -> Result<Vec<String>, Failure> {

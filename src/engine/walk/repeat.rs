@@ -48,7 +48,7 @@ impl<'a> Context<'a> {
         word: &Cell<Option<OnFailure>>,
     ) -> Result<Outcome, Failure> {
         let (journal, node) = (self.journal(), self.journal().node(key));
-        let max = repeat.max.get(self)?;
+        let max = repeat.max.get(&self.around(step))?;
         // The rounds before the latest have been judged already.
         let mut index = node.total.saturating_sub(1);
         loop {
@@ -64,7 +64,7 @@ impl<'a> Context<'a> {
             }
             self.runner
                 .emit(key, Happening::Progress { done: index as usize, failed: 0, total: None });
-            let inner = inner.with_env(&step.surroundings.value.env).unwrap_or(inner);
+            let inner = inner.around(step);
             let with_way_out = |failure: Failure| {
                 let round = key.item(index as usize - 1).path();
                 Failure {

@@ -9,6 +9,7 @@ use super::step::Role;
 use crate::activity::{Control, Word, http};
 use crate::definition::{Asynchronous, Retry, Setting, Step};
 use crate::engine::Mode;
+use crate::engine::cancel::child_note;
 use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
 use crate::engine::stop::{Cause, Halt};
@@ -57,9 +58,13 @@ impl<'a> Context<'a> {
             }
             (work, _) => work,
         };
-        if cause.halt().is_some() && matches!(work, Work::Ended(_)) {
+        // This goes into the commit that ends the call, so no request can slip in between.
+        if let Work::Ended(ending) = &work {
             self.runner.cancels.borrow_mut().retain(|cancel| cancel != key);
-            self.journal().queue(Change::CancelNoted(key.clone()));
+            self.journal().queue(Change::NoCancel(key.clone()));
+            if cause.halt().is_some() && matches!(ending, Ending::ChildCancelled(_)) {
+                self.journal().queue(Change::Note(child_note(key)));
+            }
         }
         work
     }
@@ -101,6 +106,8 @@ impl<'a> Context<'a> {
             };
             let error = match self.plan_retry(key, step, &error, &control) {
                 Ok(true) => {
+                    let is_redone = |node: &Node| !step.resumes() || !node.status.is_finished();
+                    Box::pin(self.runner.stop_leftovers(key, is_redone)).await;
                     self.runner.lull.breathe().await;
                     continue;
                 }
@@ -156,7 +163,7 @@ impl<'a> Context<'a> {
         };
         let node = self.journal().node(key);
         let scope = Context { error: Some(error.clone()), attempt: node.attempts, ..self.clone() };
-        let scope = scope.with_env(&step.surroundings.value.env).unwrap_or(scope);
+        let scope = scope.around(step);
         let is_asked = control.word == Some(Word::Retry);
         let count = Setting::of(retry.count.as_ref(), &scope)?.unwrap_or(if is_asked {
             ASKED_COUNT

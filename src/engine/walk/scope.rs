@@ -137,7 +137,7 @@ impl Context<'_> {
             secrets: &self.journal().secrets.borrow(),
             inputs: &self.instance.payload.inputs,
             env: &self.env,
-            dir: &self.dir,
+            dir: self.why_no_dir.as_deref().map_or(Ok(&self.dir), Err),
         })
     }
 
@@ -184,7 +184,13 @@ impl Context<'_> {
             "exit_code" => Ok(node.exit_code.into()),
             "error" => self
                 .error_value(node.ending.as_ref().and_then(Ending::error).or(node.error.as_ref())),
-            "outputs" => self.unsealed(payload()?.outputs.clone().into()),
+            "outputs" => {
+                let payload = payload()?;
+                let is_own = self.handling.contains(key) && !payload.partial_outputs.is_empty();
+                self.unsealed(
+                    if is_own { &payload.partial_outputs } else { &payload.outputs }.clone().into(),
+                )
+            }
             _ if matches!(status, Status::Skipped | Status::Pending) => {
                 Err(format!("`{path}` is {status}, and has no `{field}`; test its `status`"))
             }

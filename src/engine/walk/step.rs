@@ -10,7 +10,7 @@ use super::Context;
 use super::handlers::{Handlers, Work};
 use crate::definition::{Iteration, Step};
 use crate::engine::outcome::Outcome;
-use crate::expr::Name;
+use crate::expr::Read;
 use crate::record::{Failure, Happening, Key, Node, NodeKind, OnFailure, Status, Time};
 
 /// What a node is to the step that it comes from.
@@ -79,11 +79,10 @@ impl<'a> Context<'a> {
             Some(node) if !is_stale(node) => return Ok(true),
             node => node.is_some(),
         };
-        let reads_env = condition.print.reads.iter().any(|read| read.name == Name::Env);
-        let with_own = (reads_env && step.iteration.is_none())
-            .then(|| self.with_env(&step.surroundings.value.env));
-        let holds =
-            condition.value.holds(with_own.and_then(Result::ok).as_ref().unwrap_or(self))?;
+        let holds = match condition.value.reads().iter().any(Read::is_ambient) {
+            true => condition.value.holds(&self.around(step))?,
+            false => condition.value.holds(self)?,
+        };
         if was_stale {
             self.journal().update(key, |node| node.stale.get_or_insert_default().condition = false);
         }

@@ -1,7 +1,9 @@
 //! A program from its spawn to its end, and all that it leaves: output, outputs, its word on
 //! failure.
 
-use std::os::unix::process::ExitStatusExt;
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::Context as _;
@@ -12,10 +14,12 @@ use tokio::sync::oneshot;
 use super::Context;
 use super::attempt::Act;
 use super::checkpoints::Workspace;
-use crate::activity::{Capture, Exit, Files, Invocation, Loan, Running, Stopping, slurm};
+use crate::activity::background::{self, MaskedRelay};
+use crate::activity::{Capture, Exit, Files, Invocation, Loan, Running, Stopping, Written, slurm};
+use crate::definition::written_id;
 use crate::engine::outcome::Outcome;
-use crate::engine::stop::Halt;
-use crate::record::{Failure, FailureKind, Happening, Key, Trace, Values, limits};
+use crate::record::{Failure, Happening, Key, Trace, limits};
+use crate::store::Log;
 
 /// A service manager signals all of us at once, and a program may die of it before we hear.
 const SIGNAL_LAG: Duration = Duration::from_millis(20);
@@ -25,16 +29,15 @@ pub struct Launch<'a> {
     /// The attempt's row, which names its log.
     pub row: u32,
     pub trace: Trace,
-    /// Whether it has no launcher, and so runs where we can see it.
-    pub is_local: bool,
     pub job: Option<slurm::Job>,
 }
 
 pub struct Ran {
     /// `Err` if it was stopped.
     pub exit: Result<Exit, Outcome>,
-    /// Sealed, as is the end of its stderr.
-    pub outputs: Result<Values, Failure>,
+    /// What is wrong with its outputs.
+    pub flaw: Option<Failure>,
+    /// The end of it, sealed.
     pub stderr: String,
 }
 
@@ -103,6 +106,7 @@ impl<'a> Context<'a> {
         let (host, journal, key) = (self.host(), self.journal(), act.key.clone());
         let Workspace { scratch, files, .. } = launch.workspace;
         let entry = host.roster.enter(&files.name, running.group);
+        scratch.remove_spent();
         // The first step may well be the last.
         if launch.row > 1 && !host.is_shared() {
             scratch.get_ahead();
@@ -114,7 +118,7 @@ impl<'a> Context<'a> {
             host.or_fail(log.append(&bytes).with_context(unwritable));
             self.runner.emit(&key, Happening::Output(stream, bytes));
         };
-        let is_read = self.instance.process.stdout_read.contains(&act.step.id);
+        let is_read = self.instance.process.stdout_read.contains(written_id(&act.step.id));
         let keep = if is_read { limits::STDOUT.most } else { limits::UNREAD_STDOUT };
         let mut capture = Capture::new(&journal.secrets, keep, &mut pass_on);
         capture.job = launch.job;
@@ -130,24 +134,31 @@ impl<'a> Context<'a> {
         let exit = running.watch(&mut capture, &host.events, &host.terminal, stopping).await;
         drop(entry);
         let exit = exit.unwrap_or_else(|error| {
-            let why = format!("cannot stop {}: {error}", key.path());
-            self.runner.stuck.fire(Halt::new(FailureKind::Interrupted, why).last());
+            self.runner.give_up_stopping(&key, &error);
             // Its attempt stays open, and so keeps its trace.
             journal.update(&key, |node| node.open = None);
             Exit::Stopped
         });
-        let exit = slurm::ended(capture.job.take(), exit).await;
+        let exit = tokio::select! {
+            biased;
+            exit = slurm::ended(capture.job.take(), exit) => exit,
+            _ = self.stop.wait() => Exit::Stopped,
+        };
         let exit = self.judge(&key, exit, has_terminal).await;
 
         // A secret step's values are learnt before its stderr is let out.
-        let (outputs, control) = scratch.collect(files, launch.is_local && running.is_gone());
-        let outputs = outputs.map(|outputs| self.published(act, outputs));
+        let Written { outputs, flaw, control } = scratch.collect(files);
+        act.payload.outputs = self.published(act, outputs);
         self.keep_stdout(act, &mut capture);
         let stderr = capture.finish();
         self.runner.emit(&key, Happening::OutputEnded);
-        // What the background writes from now on would get past the masks.
-        let may_log = || !self.runner.definition.has_secrets();
-        running.leave_behind(|| may_log().then(|| log.file().ok()?.try_clone().ok())?);
+        if exit.is_ok() {
+            act.leftover =
+                Some(Trace { job: None, group: running.remaining_group(), ..launch.trace });
+        }
+        for pipe in running.open_pipes() {
+            self.relay(pipe, &mut log, act.step.secret);
+        }
         for complaint in &control.complaints {
             let complaint = journal.secrets.borrow().hide(complaint);
             host.or_fail(
@@ -156,7 +167,24 @@ impl<'a> Context<'a> {
             self.runner.emit(&key, Happening::Warning(complaint));
         }
         act.control = control;
-        Ran { exit, outputs, stderr }
+        Ran { exit, flaw, stderr }
+    }
+
+    /// Sends what a program in the background prints to the log, or nowhere if it may be a secret.
+    fn relay(&self, pipe: OwnedFd, log: &mut Log, is_secret: bool) {
+        let (host, secrets) = (self.host(), &self.journal().secrets);
+        let needs_masks = self.runner.definition.has_secrets() || !secrets.borrow().is_empty();
+        let file = log.file().and_then(File::try_clone);
+        match file {
+            Ok(file) if !needs_masks => return background::relay(pipe, file),
+            Ok(_) if !is_secret && host.has_room_for_relay() => {
+                if let Ok(relay) = MaskedRelay::new(&pipe, secrets.clone(), log.path().into()) {
+                    return host.add_relay(relay);
+                }
+            }
+            _ => {}
+        }
+        background::relay(pipe, Stdio::null());
     }
 
     fn keep_stdout(&self, act: &mut Act, capture: &mut Capture) {
@@ -173,11 +201,13 @@ impl<'a> Context<'a> {
 
     /// Tells a program that was stopped, by us or along with us, from one that ended.
     async fn judge(&self, key: &Key, exit: Exit, has_terminal: bool) -> Result<Exit, Outcome> {
-        if let Exit::Status(status) = &exit {
-            let number = status.signal().or(status.code().map(|code| code - 128));
-            match number.and_then(|number| Signal::try_from(number).ok()) {
+        if let (Exit::Status(_), Some(code)) = (&exit, exit.code()) {
+            match Signal::try_from(code - 128).ok() {
                 // Ctrl-C went to the terminal's borrower alone, and was meant for the run.
-                Some(Signal::SIGINT) if has_terminal => self.host().interrupt(Signal::SIGINT),
+                Some(Signal::SIGINT) if has_terminal => {
+                    self.host().took_keyboard_interrupt.set(true);
+                    self.host().interrupt(Signal::SIGINT);
+                }
                 Some(Signal::SIGINT | Signal::SIGTERM | Signal::SIGHUP) => {
                     let _ = tokio::time::timeout(SIGNAL_LAG, self.stop.wait()).await;
                 }

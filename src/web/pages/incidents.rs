@@ -57,15 +57,16 @@ fn card(store: &Store, Troubled { run, incidents, total }: Troubled) -> Result<C
 }
 
 pub fn incidents(visit: &Visit) -> Result<Response> {
-    let mut before = visit.fields.parse("before")?;
+    let before = visit.fields.parse("before")?;
     let mut page = Page { cards: Vec::new(), is_first: before.is_none(), older: None };
-    while let Some(troubled) = visit.store.troubled(before, PER_RUN)? {
+    visit.store.troubled(before, PER_RUN, |troubled| {
         if page.cards.len() == RUNS {
-            page.older = Some(Link::to("/").with_any("before", before));
-            break;
+            let last = page.cards.last().map(|card| card.run.number);
+            page.older = Some(Link::to("/").with_any("before", last));
+            return Ok(ControlFlow::Break(()));
         }
-        before = Some(troubled.run.number as u32);
         page.cards.push(card(&visit.store, troubled)?);
-    }
+        Ok(ControlFlow::Continue(()))
+    })?;
     visit.page("Incidents", Pace::Calm, &page)
 }

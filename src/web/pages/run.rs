@@ -5,6 +5,7 @@ use askama::Template;
 use axum::response::Response;
 
 use super::{Listed, Pager};
+use crate::engine::has_cleanup_left;
 use crate::record::wording::excerpt;
 use crate::record::{Note, Run, RunStatus, Status};
 use crate::report::{Entry, Items, Tree};
@@ -47,6 +48,7 @@ struct Wait {
 #[template(path = "cancel.html")]
 struct Cancel {
     run: Run,
+    has_cleanup_left: bool,
 }
 
 impl Run {
@@ -124,5 +126,7 @@ pub fn run(visit: &Visit) -> Result<Response> {
 }
 
 pub fn cancel(visit: &Visit) -> Result<Response> {
-    visit.page("Cancel a run", Pace::Still, &Cancel { run: visit.run()? })
+    let run = visit.run()?;
+    let has_cleanup_left = run.status.is_for_good() && has_cleanup_left(&visit.store, &run)?;
+    visit.page("Cancel a run", Pace::Still, &Cancel { run, has_cleanup_left })
 }

@@ -128,7 +128,8 @@ fn a_condition_may_leave_the_braces_out() {
 
 #[test]
 fn text_is_not_a_condition() {
-    let project = one_step(json!({"if": "env.FLAG", "run": "echo a >> log"})).env("FLAG", "no");
+    let project = one_step(json!({"if": "from_json(env.FLAG)", "run": "echo a >> log"}))
+        .env("FLAG", "\"no\"");
     project.run(&[]).exits(1);
     assert_eq!(project.state()["error"]["kind"], "expression");
     assert_eq!(project.log(), "");

@@ -56,7 +56,7 @@ fn a_comparison_that_can_never_hold_is_refused() {
 fn a_wrong_type_at_run_time_comes_with_the_conversion_that_fits() {
     let rows = [
         ("[1, 2].join(',')", "list.map(x, string(x))"),
-        ("1.5 * 2", "cannot multiply float and int; write 2.0"),
+        ("'1.5' * 2", "cannot multiply string and int; convert"),
         ("int(' 3')", ".trim()"),
     ];
     each(rows, |(expression, hint)| {

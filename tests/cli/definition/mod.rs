@@ -3,6 +3,7 @@
 mod errors;
 mod expressions;
 mod glob;
+mod hazards;
 mod hints;
 mod inputs;
 mod keys;
@@ -10,7 +11,10 @@ mod limits;
 mod output_files;
 mod schema;
 mod scripts;
+mod surroundings;
 mod templates;
+mod types;
+mod values;
 mod yaml;
 
 use fastrand::Rng;

@@ -107,7 +107,7 @@ fn generated_scripts_print_what_bash_prints() {
 }
 
 #[test]
-fn where_a_value_cannot_stay_data_the_error_points_to_env() {
+fn where_a_value_cannot_stay_data_the_error_says_what_to_write() {
     let steps = [
         json!({"run": "cat <<'END'\n${{ run.id }}\nEND"}),
         json!({"run": "cat <<\"END\"\n${{ run.id }}\nEND"}),
@@ -122,7 +122,8 @@ fn where_a_value_cannot_stay_data_the_error_points_to_env() {
         json!({"run": "print('${{ run.id }}')", "shell": ["python3", "-c"]}),
     ];
     each(steps, |step| {
-        refused(&one_step(step)).says("env");
+        let is_arithmetic = !step["run"].to_string().contains("END") && step.get("shell").is_none();
+        refused(&one_step(step)).says(if is_arithmetic { "`int(…)`" } else { "`env`" });
     });
 }
 

@@ -23,7 +23,7 @@ fn caught(keys: &str) -> Value {
 fn error_has_every_field_with_null_where_one_does_not_apply() {
     let rows = [
         ("run: exit 9", "exit", json!(9)),
-        ("run: kill -KILL $$", "signal", json!(null)),
+        ("run: kill -KILL $$", "signal", json!(137)),
         ("sleep: 1h, timeout: 10ms", "timeout", json!(null)),
         ("run: [no-such-program]", "spawn", json!(null)),
         ("run: 'echo ${{ env.ABSENT }}'", "expression", json!(null)),

@@ -10,5 +10,7 @@ mod escalation;
 mod finally;
 mod history;
 mod keep_going;
+mod late_cancel;
 mod left_waiting;
 mod on_failure;
+mod own_paths;

@@ -5,6 +5,7 @@ mod descriptors;
 mod full_disk;
 mod kills;
 mod limits;
+mod lost_state;
 mod permissions;
 mod trace;
 

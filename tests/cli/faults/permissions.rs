@@ -59,3 +59,24 @@ fn a_run_whose_state_directory_turns_read_only_finishes_or_can_be_finished() {
     unprivileged(&project, RESUME).ok();
     assert_chain_ran(&project, 4);
 }
+
+#[test]
+fn prune_removes_read_only_folders_too() {
+    let script = r#"mkdir -p "$FLOWRUN_CHECKPOINT/a/b"; chmod -R a-w "$FLOWRUN_CHECKPOINT"; false"#;
+    let project = numbered_chain(1, script);
+    project.run(&[]).exits(1);
+    unprivileged(&project, "flowrun prune --older-than 0 --unfinished").ok().says("deleted 1 run");
+    assert_eq!(project.path(".flowrun/checkpoints").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+#[ignore = "needs root, to give a folder away"]
+fn prune_removes_what_it_can_and_names_the_rest() {
+    let script = r#"cd "$(dirname "$FLOWRUN_CHECKPOINT")"; mkdir -p "$FLOWRUN_CHECKPOINT/theirs/x"; chown nobody */theirs; false"#;
+    let project = numbered_chain(1, script);
+    project.run(&[]).exits(1);
+    project.cli(&["run", "p.yaml"]).exits(1);
+    let prune = "setpriv --bounding-set -dac_override,-fowner --inh-caps -dac_override,-fowner \
+        flowrun prune --older-than 0 --unfinished";
+    project.shell(prune).ok().says("deleted 2 runs").says("theirs/x: Permission denied");
+}

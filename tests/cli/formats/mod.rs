@@ -1,5 +1,7 @@
 //! State that an earlier version stored opens whole, and its runs go on.
 
+mod changed_rules;
+
 use serde_json::{Value, json};
 
 use crate::support::Project;
@@ -46,8 +48,9 @@ fn every_run_is_there_as_it_was() {
             json!(["kept", 42, "whole", "half", "whole"])
         );
         let incidents = project.cli(&["incidents", "--json"]).ok().json();
-        assert_eq!(incidents[0]["step"], "each[1]/send");
-        assert_eq!(incidents[0]["error"]["stderr"], "refused");
+        assert_eq!(incidents[0]["run"], "crash");
+        assert_eq!(incidents[1]["step"], "each[1]/send");
+        assert_eq!(incidents[1]["error"]["stderr"], "refused");
         project.cli(&["logs", "fail", "each[1]"]).ok().prints("refused\nrefused\n");
         project.cli(&["status", "cancel"]).ok().prints("an operator cancelled the run");
     }

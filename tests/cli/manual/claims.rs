@@ -8,7 +8,7 @@ fn expressions_have_the_functions_and_the_strictness_that_the_reference_gives() 
         ("has(steps.a.outputs.n)", "true"),
         ("has(steps.a.outputs.other)", "false"),
         ("has(env.NOT_SET_ANYWHERE)", "false"),
-        ("steps.a.outputs.n == 3", "false"),
+        ("steps.a.outputs.n == '3'", "true"),
         ("int(steps.a.outputs.n) == 3", "true"),
         ("' a,b '.trim().replace('b', 'c').split(',').join('-')", "a-c"),
         ("[[3, 1], [3]].flatten().distinct().sort()", "[1,3]"),

@@ -3,6 +3,7 @@
 mod dry_run;
 mod edits;
 mod elsewhere;
+mod fine_edits;
 mod from;
 mod generated;
 mod inputs;

@@ -3,9 +3,13 @@
 mod actions;
 mod commands;
 mod crashes;
+mod environment;
 mod graphs;
 mod hints;
+mod leftovers;
+mod lost_files;
 mod order;
+mod partial_outputs;
 mod plain_commands;
 mod programs;
 mod restart;

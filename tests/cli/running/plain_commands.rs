@@ -1,5 +1,7 @@
 //! A plain command may start without a shell, but must mean what it means in one.
 
+use std::os::unix::process::ExitStatusExt;
+
 use serde_json::json;
 
 use crate::support::{Project, Runner, each};
@@ -35,7 +37,11 @@ fn means_the_same(command: &str, dir: &str, env: &[(&str, &str)]) {
         0 => json!(0),
         _ => project.state()["error"]["exit_code"].take(),
     };
-    assert_eq!(exit_code, json!(expected.status.code()), "{found:?}");
+    assert_eq!(
+        exit_code,
+        json!(expected.status.code().or(expected.status.signal().map(|number| 128 + number))),
+        "{found:?}"
+    );
 }
 
 #[test]

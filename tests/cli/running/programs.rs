@@ -19,7 +19,7 @@ fn the_error_says_how_a_program_failed() {
         ("run: false | cat", "exit", json!(1)),
         ("run: true, ok_exit_codes: [1]", "exit", json!(0)),
         ("run: exit 2, ok_exit_codes: [0, 1]", "exit", json!(2)),
-        ("run: kill -KILL $$", "signal", json!(null)),
+        ("run: kill -KILL $$", "signal", json!(137)),
         ("run: [no-such-program]", "spawn", json!(null)),
         ("run: echo, shell: [no-such-shell]", "spawn", json!(null)),
         ("run: pwd, working_dir: nowhere", "spawn", json!(null)),

@@ -2,13 +2,17 @@
 
 mod answers;
 mod asynchronous;
+mod clock;
 mod crashes;
 mod detach;
 mod http;
 mod incidents;
 mod neighbours;
+mod remedies;
+mod repeated_signals;
 mod scheduler;
 mod signals;
+mod turns;
 
 use serde_json::Value;
 

@@ -148,7 +148,7 @@ fn early_signals_are_kept_in_order_and_for_their_own_name_and_run() {
     detach(&p, "p.yaml", "r");
     detach(&p, "p.yaml", "other");
     approve(&p, "ann");
-    approve(&p, "bob");
+    p.cli(&["signal", "r", "go", "--set", "by=bob", "--early"]).ok();
     p.cli(&["signal", "other", "start"]).ok();
     p.restart(&[]).exits(3);
     p.cli(&["restart", "other"]).exits(3);

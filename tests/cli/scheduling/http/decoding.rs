@@ -123,3 +123,13 @@ fn a_long_id_keeps_its_digits_and_its_mask() {
         assert_eq!(against(&server, &process).run(&[]).ok().stdout.trim(), shown);
     }
 }
+
+#[test]
+fn an_expression_that_reads_an_unreadable_body_fails() {
+    let server = super::Server::start([super::server::reply(200, &[], b"caf\xe9")]);
+    let project = super::against(
+        &server,
+        "steps: [{id: a, http: {url: BASE}}, {id: b, set: {it: '${{ steps.a.outputs.body }}'}}]",
+    );
+    project.run(&[]).exits(1).says("not UTF-8");
+}

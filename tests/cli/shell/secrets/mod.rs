@@ -3,6 +3,7 @@
 mod declared;
 mod fetched;
 mod forms;
+mod leaks;
 mod restored;
 
 use std::fs;

@@ -1,6 +1,6 @@
 //! Recognises a script that is one plain command, which starts three times faster with no shell.
 
-use super::Piece;
+use crate::expr::Piece;
 
 /// Words that mean something to the shell itself. `true` and `false` are left out, since the
 /// programs of those names do the same.
@@ -126,7 +126,11 @@ pub fn words(pieces: &[Piece<&str>]) -> Option<Vec<Vec<Piece<usize>>>> {
 }
 
 /// Whether a command's first word is sure to mean nothing to the shell itself.
-pub fn is_program(word: &str) -> bool {
+fn is_program(word: &str) -> bool {
     let is_name = word.chars().all(|c| c.is_alphanumeric() || "_-./+".contains(c));
-    is_name && !word.starts_with('-') && !SHELL_WORDS.contains(&word)
+    is_name && !word.starts_with('-') && !is_shell_word(word)
+}
+
+pub fn is_shell_word(word: &str) -> bool {
+    SHELL_WORDS.contains(&word)
 }

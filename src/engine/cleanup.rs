@@ -1,0 +1,72 @@
+//! The clean-up of a run that has ended for good, where that has failed or was cut short.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::Runner;
+use super::outcome::Outcome;
+use super::stop::Halt;
+use crate::record::{Failure, FailureKind, Incident, Key, Node, Run, RunStatus, Slot, Status};
+use crate::store::{Change, Store};
+
+/// Whether the run has ended for good, and its `finally` steps have not all succeeded.
+pub fn has_cleanup_left(store: &Store, run: &Run) -> Result<bool> {
+    Ok(run.fate.is_some()
+        && (run.crashed
+            || run.wake.is_some()
+            || run.status == RunStatus::Running
+            || !store.incidents(run.number, 1)?.is_empty()))
+}
+
+impl Runner<'_> {
+    /// What is left for an operator. Clean-up that had failed before the cancel is not, since the
+    /// cancel was the answer to that.
+    pub(super) fn unfinished_cleanup(&self) -> Vec<Incident> {
+        let nodes = self.journal.nodes();
+        let is_dealt_with =
+            |outer: &Node| outer.status.is_finished() && outer.status != Status::Cancelled;
+        let failed = nodes.failures().filter(|(key, node, _)| {
+            key.as_str().contains("/@finally/")
+                && (self.run.crashed || node.ended >= Some(self.began))
+                && !nodes.around(key).any(|(_, outer)| is_dealt_with(outer))
+        });
+        let mut incidents: Vec<_> =
+            failed.map(|(key, node, error)| Incident::at(key, node, error.clone())).collect();
+        if nodes.status(&Key::root()) == Status::Interrupted {
+            let cut_short = Failure::new(FailureKind::Interrupted, "its clean-up was cut short");
+            incidents.push(Incident::of_run(cut_short.into()));
+        }
+        incidents
+    }
+
+    /// Opens the way down to each step that is an incident, so that the walk tries it again.
+    pub(super) fn reopen_failed_cleanup(&self) {
+        let (journal, host) = (&self.journal, self.journal.host);
+        let incidents = host.or_fail(host.store.incidents(self.run.number, usize::MAX));
+        let paths: HashSet<_> = incidents.into_iter().flatten().map(|it| it.path).collect();
+        let failed: Vec<_> = journal.nodes().failures().map(|(key, ..)| key.clone()).collect();
+        for key in failed.iter().filter(|key| paths.contains(&key.path())) {
+            Slot::HANDLERS.into_iter().for_each(|slot| journal.remove_within(&key.slot(slot)));
+            let around: Vec<_> =
+                journal.nodes().around(key).map(|(outer, _)| outer.clone()).collect();
+            for outer in around.iter().chain([key]) {
+                let is_in_handler = key.as_str()[outer.as_str().len()..].starts_with("/@");
+                journal.update(outer, |node| {
+                    (node.status, node.error, node.ended) = (Status::Interrupted, None, None);
+                    if !is_in_handler {
+                        (node.ending, node.spent) = (None, 0);
+                    }
+                });
+            }
+        }
+    }
+
+    /// Ends the run as it stands.
+    pub(super) async fn give_up_cleanup(mut self) -> Result<Run> {
+        self.run.crashed = false;
+        self.journal.update(&Key::root(), |node| node.status = Status::Cancelled);
+        self.journal.queue(Change::Note("an operator gave up the rest of the clean-up".into()));
+        self.finish(Outcome::Cancelled(Halt::by_operator().failure.into())).await
+    }
+}

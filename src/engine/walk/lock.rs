@@ -1,0 +1,155 @@
+//! A process instance waits for its `lock`, and gives it back.
+
+use std::time::Duration;
+
+use super::Context;
+use crate::engine::Mode;
+use crate::engine::outcome::Outcome;
+use crate::expr::Template;
+use crate::record::secret::mask;
+use crate::record::{Failure, Happening, Key, LockUse, Time};
+use crate::store::Change;
+
+/// How often a lock that another run holds is tried.
+const POLL: Duration = Duration::from_millis(200);
+
+impl Context<'_> {
+    /// Gives the lock's sealed name, once it is this instance's.
+    pub(super) async fn take_lock(&self) -> Result<Option<String>, Outcome> {
+        match &self.instance.process.lock {
+            Some(_) if self.instance.key == Key::root() && self.runner.has_lock => Ok(None),
+            Some(name) => Box::pin(self.take_named(name)).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn take_named(&self, name: &Template) -> Result<Option<String>, Outcome> {
+        let key = &self.instance.key;
+        let name = match name.text(self) {
+            Ok(name) => name,
+            Err(_) if self.stop.halt().is_some() => return Ok(None),
+            Err(failure) => return Err(self.failed(key, failure)),
+        };
+        let sealed = self.journal().seal_text(&name);
+        let mut taken = self.wait_for_lock(&name, &sealed).await;
+        // An instance that is stopped needs the lock only if it has clean-up to do.
+        if taken.is_err() && self.stop.halt().is_some() && self.host().stop().halt().is_none() {
+            let has_cleanup =
+                self.journal().node(key).started.is_some() && self.runner.definition.has_cleanup();
+            let cleanup =
+                Context { stop: self.stop.for_cleanup(), in_cleanup: true, ..self.clone() };
+            taken = if has_cleanup { cleanup.wait_for_lock(&name, &sealed).await } else { Ok(()) };
+        }
+        match taken {
+            Ok(()) => Ok(Some(sealed)),
+            Err(outcome) => {
+                self.release_lock(&sealed, &outcome);
+                Err(outcome)
+            }
+        }
+    }
+
+    async fn wait_for_lock(&self, name: &str, sealed: &str) -> Result<(), Outcome> {
+        let key = &self.instance.key;
+        if let Some(stopped) = self.stop.outcome(key) {
+            return Err(stopped);
+        }
+        let waited = self.wait_for_turn(sealed).await;
+        self.runner.turns.set_waiting(key, None);
+        if waited? {
+            self.wait_for_other_runs(name, sealed).await?;
+        }
+        self.note_lock(sealed, true);
+        Ok(())
+    }
+
+    fn note_lock(&self, sealed: &str, is_held: bool) {
+        let lock = Box::new(LockUse { name: sealed.into(), is_held });
+        let before = self.journal().update(&self.instance.key, |node| node.lock.replace(lock));
+        if !is_held && before.is_none_or(|before| before.is_held) {
+            let notice = format!("waits for the lock `{}`", mask(sealed));
+            self.runner.emit(&self.instance.key, Happening::Notice(notice));
+        }
+    }
+
+    /// Waits for the run's other instances. Tells whether none around this one has the lock.
+    async fn wait_for_turn(&self, sealed: &str) -> Result<bool, Outcome> {
+        let (key, turns) = (&self.instance.key, &self.runner.turns);
+        let mut is_first_try = true;
+        loop {
+            let blocker = match turns.enter(sealed, key) {
+                Ok(is_outermost) => return Ok(is_outermost),
+                Err(blocker) => blocker,
+            };
+            if std::mem::take(&mut is_first_try) {
+                if turns.would_deadlock(key, blocker.clone()) {
+                    let message = format!(
+                        "{} has the lock `{}`, and waits for one that is held here; take locks in \
+                         the same order everywhere",
+                        blocker.path(),
+                        mask(sealed)
+                    );
+                    return Err(self.failed(key, Failure::limit(message)));
+                }
+                turns.set_waiting(key, Some(sealed));
+                self.note_lock(sealed, false);
+            }
+            match self.hold(key, true, turns.released.notified()).await {
+                Ok(()) => {}
+                // The run has fallen still, and cannot come back to that one before we are done.
+                Err(Outcome::Waiting) if turns.is_absent(&blocker) => {
+                    _ = turns.leave(sealed, &blocker)
+                }
+                Err(Outcome::Waiting) => {
+                    turns.has_parked.set(true);
+                    return Err(if self.in_cleanup { Outcome::Parked } else { Outcome::Waiting });
+                }
+                Err(stopped) => return Err(stopped),
+            }
+        }
+    }
+
+    async fn wait_for_other_runs(&self, name: &str, sealed: &str) -> Result<(), Outcome> {
+        let (host, key) = (self.host(), &self.instance.key);
+        let mut is_first_try = true;
+        while !matches!(host.or_fail(host.take_lock(name, self.runner.run.number)), Some(Ok(()))) {
+            if std::mem::take(&mut is_first_try) {
+                self.note_lock(sealed, false);
+            }
+            if self.runner.mode != Mode::Scheduler || self.in_cleanup {
+                self.sit_out(key, Time::after(POLL)).await?;
+                continue;
+            }
+            match self.hold(key, true, tokio::time::sleep(POLL)).await {
+                Err(Outcome::Waiting) => {
+                    self.runner.wanted_locks.borrow_mut().push(name.into());
+                    return Err(Outcome::Parked);
+                }
+                held => held?,
+            }
+        }
+        Ok(())
+    }
+
+    /// An instance that waits keeps its turn. So does one that a signal or a fault has stopped,
+    /// and the run's end decides whether the run keeps the lock.
+    pub(super) fn release_lock(&self, sealed: &str, outcome: &Outcome) {
+        let (key, turns) = (&self.instance.key, &self.runner.turns);
+        let is_put_down = matches!(outcome, Outcome::Interrupted(_))
+            && (self.host().stop().halt().is_some() || self.runner.stuck.halt().is_some());
+        if outcome.is_waiting() {
+            return;
+        }
+        let is_last = turns.leave(sealed, key);
+        if is_put_down {
+            return;
+        }
+        self.journal().update(key, |node| node.lock = None);
+        if is_last && let Ok(name) = self.journal().secrets.borrow().unseal(sealed) {
+            self.journal().queue(Change::Unlock(Some(name.into())));
+        }
+        if turns.has_parked.take() {
+            self.runner.wake_by(Time::now());
+        }
+    }
+}
