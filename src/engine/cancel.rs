@@ -65,14 +65,14 @@ fn request_for_child(store: &Store, run: &Run, definition: &Definition, path: &s
     let recorded = store.request(run.number, || {
         let nodes = store.nodes_where(run.number, |key, _| Key::from(key).holds(&child))?;
         let has_runner = store.has_runner(run.number)?;
-        let is_over = |node: &Node| match node.ending {
+        let is_over = |node: &Node| match node.ending() {
             None => false,
             // A runner does not come back to a call that has failed.
             Some(Ending::Failed(_)) => has_runner,
             Some(_) => true,
         };
-        let has_succeeded = |node: &Node| matches!(node.ending, Some(Ending::Succeeded));
-        if nodes.0.values().any(|node| node.status.is_finished())
+        let has_succeeded = |node: &Node| matches!(node.ending(), Some(Ending::Succeeded));
+        if nodes.0.values().any(|node| node.status().is_finished())
             || nodes.get(call).is_some_and(is_over)
             || nodes.get(&child).is_some_and(has_succeeded)
         {

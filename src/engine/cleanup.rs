@@ -7,7 +7,9 @@ use anyhow::Result;
 use super::Runner;
 use super::outcome::Outcome;
 use super::stop::Halt;
-use crate::record::{Failure, FailureKind, Incident, Key, Node, Run, RunStatus, Slot, Status};
+use crate::record::{
+    Failure, FailureKind, Incident, Key, Node, Run, RunStatus, Slot, Status, Transition,
+};
 use crate::store::{Change, Store};
 
 /// Whether the run has ended for good, and its `finally` steps have not all succeeded.
@@ -25,10 +27,10 @@ impl Runner<'_> {
     pub(super) fn unfinished_cleanup(&self) -> Vec<Incident> {
         let nodes = self.journal.nodes();
         let is_dealt_with =
-            |outer: &Node| outer.status.is_finished() && outer.status != Status::Cancelled;
+            |outer: &Node| outer.status().is_finished() && outer.status() != Status::Cancelled;
         let failed = nodes.failures().filter(|(key, node, _)| {
             key.as_str().contains("/@finally/")
-                && (self.run.crashed || node.ended >= Some(self.began))
+                && (self.run.crashed || node.ended() >= Some(self.began))
                 && !nodes.around(key).any(|(_, outer)| is_dealt_with(outer))
         });
         let mut incidents: Vec<_> =
@@ -52,12 +54,7 @@ impl Runner<'_> {
                 journal.nodes().around(key).map(|(outer, _)| outer.clone()).collect();
             for outer in around.iter().chain([key]) {
                 let is_in_handler = key.as_str()[outer.as_str().len()..].starts_with("/@");
-                journal.update(outer, |node| {
-                    (node.status, node.error, node.ended) = (Status::Interrupted, None, None);
-                    if !is_in_handler {
-                        (node.ending, node.spent) = (None, 0);
-                    }
-                });
+                journal.apply(outer, Transition::Revisit { keeps_ending: is_in_handler });
             }
         }
     }
@@ -65,7 +62,8 @@ impl Runner<'_> {
     /// Ends the run as it stands.
     pub(super) async fn give_up_cleanup(mut self) -> Result<Run> {
         self.run.crashed = false;
-        self.journal.update(&Key::root(), |node| node.status = Status::Cancelled);
+        self.journal
+            .apply(&Key::root(), Transition::Settle { status: Status::Cancelled, error: None });
         self.journal.queue(Change::Note("an operator gave up the rest of the clean-up".into()));
         self.finish(Outcome::Cancelled(Halt::by_operator().failure.into())).await
     }

@@ -25,7 +25,7 @@ impl Runner<'_> {
             None => (self.status_after(&outcome), outcome.error().cloned()),
         };
         let is_cut_short = status == RunStatus::Interrupted
-            || self.journal.node(&Key::root()).status == Status::Interrupted;
+            || self.journal.node(&Key::root()).status() == Status::Interrupted;
         let wake = match status {
             RunStatus::Waiting => self.wake.get(),
             // A scheduler that is stopping puts its runs down, for the next one to pick up.
@@ -56,7 +56,7 @@ impl Runner<'_> {
     /// days, does not.
     fn keeps_locks(&self, outcome: &Outcome, status: RunStatus, wake: Option<Time>) -> bool {
         let is_between_attempts =
-            |node: &Node| node.status == Status::Waiting && node.retry_at.is_some();
+            |node: &Node| node.status() == Status::Waiting && node.retry_at().is_some();
         match status {
             RunStatus::Waiting => {
                 matches!(outcome, Outcome::Parked)
@@ -83,9 +83,9 @@ impl Runner<'_> {
     fn incidents(&self, own: Option<&Reason>) -> Vec<Incident> {
         let nodes = self.journal.nodes();
         let is_dealing = |outer: &Node| {
-            outer.status.is_finished()
-                || outer.retry_at.is_some()
-                || matches!(outer.ending, Some(Ending::Catching { .. })) && own.is_none()
+            outer.status().is_finished()
+                || outer.retry_at().is_some()
+                || matches!(outer.ending(), Some(Ending::Catching { .. })) && own.is_none()
         };
         let open = nodes
             .failures()

@@ -8,9 +8,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::Host;
+use super::plan::Operation;
 use crate::record::secret::{MASK, Secrets};
 use crate::record::{
-    Attempt, Failure, Key, Node, NodeKind, Nodes, Payload, Reason, Stale, Status, Time, Trace,
+    Attempt, Failure, Key, Node, NodeKind, Nodes, Payload, Reason, Status, Time, Trace, Transition,
     Values,
 };
 use crate::store::Change;
@@ -34,7 +35,7 @@ impl<'h> Journal<'h> {
             host,
             run,
             secrets: Rc::new(secrets.into()),
-            last_node: nodes.0.values().map(|node| node.number).max().unwrap_or(0).into(),
+            last_node: nodes.0.values().map(|node| node.number()).max().unwrap_or(0).into(),
             last_attempt: host.store.last_attempt(run)?.max(host.store.last_logged(run)).into(),
             nodes: nodes.into(),
             concealed: RefCell::default(),
@@ -55,16 +56,56 @@ impl<'h> Journal<'h> {
         self.host.queue(self.run, change);
     }
 
-    /// Changes a node, making it first if need be.
-    pub fn update<T>(&self, key: &Key, change: impl FnOnce(&mut Node) -> T) -> T {
+    /// Changes a node, making it first if need be, and gives it as it then is.
+    pub fn apply(&self, key: &Key, transition: Transition) -> Node {
         let mut nodes = self.nodes.borrow_mut();
         let node = nodes.0.entry(key.clone()).or_insert_with(|| {
             self.last_node.update(|last| last + 1);
-            Node { number: self.last_node.get(), nonce: fastrand::u64(..), ..Node::default() }
+            Node::new(self.last_node.get())
         });
-        let changed = change(node);
+        if let Some(update) = node.apply(transition, Time::now()) {
+            if let Some(trace) = &update.trace {
+                self.add_leftover(key.clone(), update.row, trace.clone());
+            }
+            self.queue(Change::AttemptIs(update));
+        }
         self.queue(Change::Node(key.clone(), node.clone()));
-        changed
+        node.clone()
+    }
+
+    /// Starts the node's next attempt, and gives it, unless one that is still open goes on.
+    pub fn start_attempt(&self, key: &Key, iteration: u32) -> Option<Attempt> {
+        let row = self.last_attempt.get() + 1;
+        let node = self.apply(key, Transition::StartAttempt { row });
+        if node.open_attempt() != Some(row) {
+            return None;
+        }
+        self.last_attempt.set(row);
+        let attempt = Attempt {
+            row,
+            iteration,
+            key: key.clone(),
+            number: node.attempts(),
+            status: Status::Running,
+            started: Time::now(),
+            ended: None,
+            error: None,
+            trace: None,
+        };
+        self.queue(Change::Attempt(attempt.clone()));
+        Some(attempt)
+    }
+
+    /// Carries out a plan. All of it goes into one commit.
+    pub fn carry_out(&self, operations: Vec<Operation>) {
+        for operation in operations {
+            match operation {
+                Operation::Apply(key, transition) => _ = self.apply(&key, transition),
+                Operation::Reset(key) => self.reset(&key),
+                Operation::Remove(key) => self.remove_within(&key),
+                Operation::SetPayload(key, payload) => self.set_payload(&key, payload),
+            }
+        }
     }
 
     fn take_within(&self, key: &Key) -> Vec<(Key, Node)> {
@@ -73,32 +114,39 @@ impl<'h> Journal<'h> {
         keys.iter().filter_map(|key| nodes.0.remove_entry(key)).collect()
     }
 
-    fn forget(&self, key: &Key, node: &Node) {
-        if node.kind == NodeKind::Call && !node.status.is_finished() {
+    fn forget(&self, key: &Key, mut node: Node) {
+        self.drop_cancel(key, &node);
+        self.concealed.borrow_mut().remove(&node.number());
+        if let Some(update) = node.apply(Transition::Forget, Time::now()) {
+            self.queue(Change::AttemptIs(update));
+        }
+        self.queue(Change::NoNode(node.number()));
+    }
+
+    /// A request to cancel a call's child must not reach the child that takes its place.
+    fn drop_cancel(&self, key: &Key, node: &Node) {
+        if node.kind() == NodeKind::Call && !node.status().is_finished() {
             self.queue(Change::NoCancel(key.clone()));
         }
-        self.mark(node.open, Status::Cancelled, None);
-        self.concealed.borrow_mut().remove(&node.number);
-        self.queue(Change::NoNode(node.number));
     }
 
     /// Forgets the node at `key` and all inside it. Their attempts stay, as history.
     pub fn remove_within(&self, key: &Key) {
-        self.take_within(key).iter().for_each(|(key, node)| self.forget(key, node));
+        self.take_within(key).into_iter().for_each(|(key, node)| self.forget(&key, node));
     }
 
-    /// Makes a node as if it had never run, but for its place and its count of attempts.
+    /// Makes a node as if it had never run, and forgets its values and all inside it.
     pub fn reset(&self, key: &Key) {
-        let Some(old) = self.nodes().get(key).cloned() else {
-            return;
-        };
-        self.remove_within(key);
-        let stale = Some(Box::new(Stale { condition: true, ..Default::default() }));
-        let Node { number, kind, attempts, .. } = old;
-        let node =
-            Node { number, kind, attempts, stale, nonce: fastrand::u64(..), ..Node::default() };
-        self.nodes.borrow_mut().0.insert(key.clone(), node);
-        self.update(key, |_| ());
+        for (inner, node) in self.take_within(key) {
+            if inner == *key {
+                self.drop_cancel(key, &node);
+                self.nodes.borrow_mut().0.insert(inner, node);
+                self.set_payload(key, Payload::default());
+                self.apply(key, Transition::Reset);
+            } else {
+                self.forget(&inner, node);
+            }
+        }
     }
 
     /// Moves each item of a loop to its new index, and forgets those that have none.
@@ -115,12 +163,12 @@ impl<'h> Journal<'h> {
         for (old, new, nodes) in taken {
             for (inner, node) in nodes {
                 let Some(new) = new else {
-                    self.forget(&inner, &node);
+                    self.forget(&inner, node);
                     continue;
                 };
                 let moved = inner.moved(&old, &key.item(new));
-                self.nodes.borrow_mut().0.insert(moved.clone(), node);
-                self.update(&moved, |_| ());
+                self.queue(Change::Node(moved.clone(), node.clone()));
+                self.nodes.borrow_mut().0.insert(moved, node);
             }
         }
     }
@@ -147,7 +195,7 @@ impl<'h> Journal<'h> {
         let Some(node) = nodes.get(key) else {
             return Rc::default();
         };
-        let concealed = self.concealed.borrow().get(&node.number).cloned();
+        let concealed = self.concealed.borrow().get(&node.number()).cloned();
         concealed
             .or_else(|| self.host.or_fail(self.host.store.payload(self.run, node)))
             .unwrap_or_default()
@@ -155,12 +203,9 @@ impl<'h> Journal<'h> {
 
     pub fn set_payload(&self, key: &Key, payload: Payload) {
         let (has_payload, before) = (payload != Payload::default(), self.node(key));
-        self.concealed.borrow_mut().remove(&before.number);
-        if has_payload || before.has_payload {
-            let number = self.update(key, |node| {
-                node.has_payload = has_payload;
-                node.number
-            });
+        self.concealed.borrow_mut().remove(&before.number());
+        if has_payload || before.has_payload() {
+            let number = self.apply(key, Transition::HasPayload(has_payload)).number();
             self.queue(Change::Payload(number, payload.into()));
         }
     }
@@ -178,7 +223,7 @@ impl<'h> Journal<'h> {
 
     /// Gives a node values that last only as long as this runner.
     pub fn conceal(&self, key: &Key, payload: Payload) {
-        self.concealed.borrow_mut().insert(self.node(key).number, payload.into());
+        self.concealed.borrow_mut().insert(self.node(key).number(), payload.into());
     }
 
     pub fn seal(&self, mut value: Value) -> Value {
@@ -198,46 +243,6 @@ impl<'h> Journal<'h> {
     pub fn reason(&self, key: &Key, failure: Failure) -> Reason {
         let message = self.seal_text(&failure.message);
         Failure { message, ..failure }.at(key)
-    }
-
-    /// Appends an attempt to the history, as the node's open one.
-    pub fn open_attempt(&self, key: &Key, number: u32, iteration: u32) -> Attempt {
-        self.last_attempt.update(|last| last + 1);
-        let attempt = Attempt {
-            row: self.last_attempt.get(),
-            key: key.clone(),
-            number,
-            iteration,
-            status: Status::Running,
-            started: Time::now(),
-            ended: None,
-            error: None,
-            trace: None,
-        };
-        self.update(key, |node| node.open = Some(attempt.row));
-        self.queue(Change::Attempt(attempt.clone()));
-        attempt
-    }
-
-    /// Records how an open attempt now stands. It has ended, unless it waits or runs again.
-    pub fn mark(&self, row: Option<u32>, status: Status, error: Option<Reason>) {
-        let ended = (!matches!(status, Status::Running | Status::Waiting)).then(Time::now);
-        if let Some(row) = row {
-            self.queue(Change::AttemptIs { row, status, ended, error, trace: None });
-        }
-    }
-
-    /// As `mark`, for a program that has failed and may have left others in the background.
-    pub fn mark_failed(&self, key: &Key, row: u32, error: Reason, trace: Trace) {
-        self.add_leftover(key.clone(), row, trace.clone());
-        let (status, ended) = (Status::Failed, Some(Time::now()));
-        self.queue(Change::AttemptIs {
-            row,
-            status,
-            ended,
-            error: Some(error),
-            trace: Some(trace),
-        });
     }
 
     pub fn add_leftover(&self, key: Key, row: u32, trace: Trace) {

@@ -72,8 +72,7 @@ pub struct Turns {
 impl Turns {
     /// An instance that was in the middle of its turn goes on first.
     pub fn resume(&self, nodes: &Nodes) {
-        for (key, lock) in nodes.0.iter().filter_map(|(key, node)| Some((key, node.lock.as_ref()?)))
-        {
+        for (key, lock) in nodes.0.iter().filter_map(|(key, node)| Some((key, node.lock()?))) {
             if lock.is_held && self.enter(&lock.name, key).is_ok() {
                 self.absent.borrow_mut().insert(key.clone());
             }

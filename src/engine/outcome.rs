@@ -23,7 +23,7 @@ pub enum Outcome {
 impl Outcome {
     /// What a node that need not be walked again gives.
     pub fn recorded(node: &Node) -> Option<Self> {
-        match (node.status, &node.ending, node.error.clone()) {
+        match (node.status(), node.ending(), node.error().cloned()) {
             (Status::Failed, Some(Ending::Aborted(_)), Some(error)) => Some(Self::Aborted(error)),
             (Status::Failed, _, Some(error)) => Some(Self::Failed(error)),
             (Status::Cancelled, Some(Ending::CancelHandled(_)), _) => Some(Self::Done),

@@ -15,6 +15,7 @@ use super::{Host, Mode, Runner};
 use crate::definition::Definition;
 use crate::record::{
     Ending, Failure, FailureKind, Happening, Incident, Key, Node, Run, RunStatus, Status, Time,
+    Transition,
 };
 use crate::store::{Change, Claim};
 
@@ -118,7 +119,7 @@ impl<'h> Pickup<'h> {
                 blocked: None,
             });
         }
-        plan.apply(&runner.journal, &request);
+        runner.carry_out(&plan, &request);
         runner.walk_until_blocked().await
     }
 }
@@ -139,9 +140,9 @@ impl Runner<'_> {
 /// Fails the interrupted steps that a scheduler must not try again, which makes them incidents.
 fn fail_hopeless(journal: &Journal, refusals: &[Refusal]) {
     let hopeless = |(key, node): (&Key, &Node)| {
-        let why = if node.status != Status::Interrupted || node.ending.is_some() {
+        let why = if node.status() != Status::Interrupted || node.ending().is_some() {
             return None;
-        } else if node.crashes >= MOST_CRASHES {
+        } else if node.crashes() >= MOST_CRASHES {
             "three crashes in a row have interrupted it"
         } else if refusals.contains(&Refusal::Unrestartable(key.clone())) {
             "it was interrupted, and is not safe to repeat"
@@ -152,6 +153,6 @@ fn fail_hopeless(journal: &Journal, refusals: &[Refusal]) {
     };
     let hopeless: Vec<_> = journal.nodes().0.iter().filter_map(hopeless).collect();
     for (key, error) in hopeless {
-        journal.update(&key, |node| node.ending = Some(Ending::Failed(error)));
+        journal.apply(&key, Transition::GiveUp(error));
     }
 }

@@ -189,7 +189,7 @@ impl<'h> Runner<'h> {
                 only if its last command does; install bash";
             self.emit(&Key::root(), Happening::Warning(warning.into()));
         }
-        self.stop_leftovers(&Key::root(), |node| node.ending.is_none()).await;
+        self.stop_leftovers(&Key::root(), |node| node.ending().is_none()).await;
         if self.run.fate.is_some() {
             walk::fetch_secrets(self).await;
         }
@@ -252,15 +252,22 @@ impl<'h> Runner<'h> {
         }
     }
 
-    pub(super) fn plan(&self, request: &Request, within: &Key) -> Plan {
-        let facts = Facts {
+    fn with_facts<T>(&self, with: impl FnOnce(&Facts) -> T) -> T {
+        with(&Facts {
             nodes: &self.journal.nodes(),
             definition: &self.definition,
             stored: &self.definition,
             dir: &self.run.home.dir,
             payload: &|key| self.journal.payload(key),
             cancels: &self.cancels.borrow(),
-        };
-        Plan::new(&facts, request, within)
+        })
+    }
+
+    pub(super) fn plan(&self, request: &Request, within: &Key) -> Plan {
+        self.with_facts(|facts| Plan::new(facts, request, within))
+    }
+
+    pub(super) fn carry_out(&self, plan: &Plan, request: &Request) {
+        self.journal.carry_out(self.with_facts(|facts| plan.operations(facts, request)));
     }
 }

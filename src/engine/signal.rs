@@ -27,7 +27,7 @@ struct Waits<'a> {
 }
 
 fn is_expired(node: &Node) -> bool {
-    node.deadline.is_some_and(|deadline| deadline.left().is_zero())
+    node.deadline().is_some_and(|deadline| deadline.left().is_zero())
 }
 
 impl Waits<'_> {
@@ -41,16 +41,16 @@ impl Waits<'_> {
         let nodes =
             self.store.nodes_where(self.run.number, |_, status| status != Status::Succeeded)?;
         let is_open = |(key, node): &(&Key, &Node)| {
-            node.kind == NodeKind::Wait
-                && node.attempts > 0
-                && !node.status.is_finished()
-                && matches!(node.ending, None | Some(Ending::Failed(_)))
-                && !nodes.around(key).any(|(_, outer)| outer.status.is_finished())
+            node.kind() == NodeKind::Wait
+                && node.attempts() > 0
+                && !node.status().is_finished()
+                && matches!(node.ending(), None | Some(Ending::Failed(_)))
+                && !nodes.around(key).any(|(_, outer)| outer.status().is_finished())
                 && !unused.iter().flatten().any(|answered| answered == *key)
                 && self.has_name(key.as_str())
         };
         let mut open: Vec<_> = nodes.0.iter().filter(is_open).collect();
-        open.sort_by_key(|(_, node)| (is_expired(node), node.number));
+        open.sort_by_key(|(_, node)| (is_expired(node), node.number()));
         let early = unused.iter().filter(|wait| wait.is_none()).count();
         Ok(open.into_iter().skip(early).map(|(key, node)| (key.clone(), node.clone())).collect())
     }
@@ -65,7 +65,7 @@ impl Waits<'_> {
         let mut open = self.unanswered(&unused)?.into_iter();
         let refusal = match addressee {
             Addressee::Wait(id) => {
-                match open.find(|(_, node)| node.signal.is_some() && node.wait_id() == id) {
+                match open.find(|(_, node)| node.signal().is_some() && node.wait_id() == id) {
                     None => Problem::refused(format!(
                         "that wait for `{name}` has been answered, or is over"
                     )),
@@ -113,7 +113,7 @@ pub fn send_signal(
     let sent = store.request(run.number, || {
         let wait = Waits { store, run, definition: &definition, name }.choose(addressee)?;
         store.add_signal(run.number, name, &values, wait.as_ref().map(|(key, _)| key))?;
-        Ok(wait.filter(|(_, node)| is_expired(node)).and_then(|(_, node)| node.deadline))
+        Ok(wait.filter(|(_, node)| is_expired(node)).and_then(|(_, node)| node.deadline()))
     })?;
     let ended =
         || Problem::refused(format!("run {} has ended for good, and waits for nothing", run.id));

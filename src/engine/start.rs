@@ -10,7 +10,7 @@ use super::journal::Journal;
 use super::{Host, Mode, Runner};
 use crate::definition::Definition;
 use crate::record::secret::Secrets;
-use crate::record::{Key, Node, Nodes, Options, Payload, Problem, Values};
+use crate::record::{Key, Node, Nodes, Options, Payload, Problem, Time, Transition, Values};
 use crate::store::{NewRun, Store};
 
 pub struct Start {
@@ -57,8 +57,8 @@ impl Start {
         let lock = mode.and(self.lock);
         lock.iter().try_for_each(|name| host.let_survivors_end(name))?;
         options.seal(&self.secrets);
-        let root =
-            Node { number: 1, nonce: fastrand::u64(..), has_payload: true, ..Node::default() };
+        let mut root = Node::new(1);
+        root.apply(Transition::HasPayload(true), Time::now());
         let new = NewRun {
             id: &self.id,
             process: &self.definition.root.name,

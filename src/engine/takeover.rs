@@ -12,7 +12,8 @@ use crate::activity::{check_visible, collect_orphans, has_orphans, stop_leftover
 use crate::definition::Definition;
 use crate::record::wording::counted;
 use crate::record::{
-    Failure, Happening, Key, Node, Payload, Problem, Run, RunStatus, Status, Time, Trace, Values,
+    Failure, Happening, Key, Node, Payload, Problem, Run, RunStatus, Status, Time, Trace,
+    Transition, Values,
 };
 use crate::store::{Change, Claim, Store};
 
@@ -112,17 +113,14 @@ fn follow_clock(journal: &Journal, run: &Run) {
     if setback.is_zero() {
         return;
     }
-    let has_times = |node: &Node| node.deadline.or(node.retry_at).or(node.wake).is_some();
+    let has_times =
+        |node: &Node| node.deadline().or(node.retry_at()).or(node.paused_until()).is_some();
     let keys: Vec<_> = {
         let nodes = journal.nodes();
         nodes.0.iter().filter(|(_, node)| has_times(node)).map(|(key, _)| key.clone()).collect()
     };
     for key in keys {
-        journal.update(&key, |node| {
-            for time in [&mut node.deadline, &mut node.retry_at, &mut node.wake] {
-                *time = time.map(|time| time.earlier_by(setback));
-            }
-        });
+        journal.apply(&key, Transition::FollowClock(setback));
     }
 }
 
@@ -158,19 +156,11 @@ pub(super) async fn take_over(
         .nodes()
         .0
         .iter()
-        .filter(|(_, node)| node.status == Status::Running)
+        .filter(|(_, node)| node.status() == Status::Running)
         .map(|(key, _)| key.clone())
         .collect::<Vec<_>>();
     for key in running {
-        let error = Failure::runner_died().at(&key);
-        let open = journal.update(&key, |node| {
-            node.crashes = node
-                .crashes
-                .saturating_add(u8::from(node.kind.is_activity() && node.open.is_some()));
-            (node.status, node.error) = (Status::Interrupted, Some(error.clone()));
-            node.open.take()
-        });
-        journal.mark(open, Status::Interrupted, Some(error));
+        journal.apply(&key, Transition::RunnerDied(Failure::runner_died().at(&key)));
     }
     Ok(())
 }

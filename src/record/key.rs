@@ -107,6 +107,12 @@ impl Key {
         }
     }
 
+    /// The loop and the index, if it is an item or a round.
+    pub fn as_item(&self) -> Option<(Self, usize)> {
+        let index = self.index()?;
+        Some((self.ancestors().next()?.into(), index))
+    }
+
     /// The index of this loop's item or round that `inner` is, or lies in.
     pub fn item_of(&self, inner: &str) -> Option<usize> {
         inner.strip_prefix(&*self.0)?.strip_prefix('[')?.split_once(']')?.0.parse().ok()

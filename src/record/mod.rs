@@ -1,11 +1,13 @@
 //! The words that every other folder shares: paths, statuses, errors, events.
 
+mod attempt;
 mod event;
 mod failure;
 pub mod garbled;
 mod key;
 pub mod limits;
 mod node;
+mod payload;
 mod problem;
 mod run;
 pub mod secret;
@@ -13,12 +15,14 @@ mod status;
 mod time;
 pub mod wording;
 
+pub use attempt::{Attempt, AttemptUpdate, NotedGroup, Trace};
 pub use event::{Event, Events, Happening, Inbox, Stream};
 pub use failure::{Failure, FailureKind, Reason};
 pub use key::{Key, Segment, Slot};
 pub use node::{
-    Attempt, Dispute, Ending, LockUse, Node, NodeKind, Nodes, NotedGroup, Payload, Stale, Trace,
+    Dispute, Ending, LockUse, Node, NodeKind, Nodes, Reopening, Stale, StoredNode, Transition,
 };
+pub use payload::Payload;
 pub use problem::{Problem, ProblemKind};
 pub use run::{Home, Incident, Note, Options, Run};
 pub(crate) use status::named;

@@ -110,7 +110,7 @@ pub struct Incident {
 
 impl Incident {
     pub fn at(key: &Key, node: &Node, error: Reason) -> Self {
-        Self { path: key.path(), attempts: node.attempts, error }
+        Self { path: key.path(), attempts: node.attempts(), error }
     }
 
     pub fn status(&self) -> Status {

@@ -128,15 +128,15 @@ impl Advice {
 
     fn add_waits(&mut self, run: &Run, nodes: &Nodes, commands: &Commands) {
         let mut waiting: Vec<_> =
-            nodes.0.iter().filter(|(_, node)| node.status == Status::Waiting).collect();
-        waiting.sort_by_key(|(_, node)| node.number);
+            nodes.0.iter().filter(|(_, node)| node.status() == Status::Waiting).collect();
+        waiting.sort_by_key(|(_, node)| node.number());
         let waits: Vec<_> = waiting
             .iter()
             .filter_map(|(key, node)| Some(format!("{} {}", key.path(), wait_of(node)?)))
             .collect();
         self.reasons.splice(0..0, first_of(waits, MOST));
         let mut ways = Vec::new();
-        for name in waiting.iter().filter_map(|(_, node)| node.signal.as_deref()) {
+        for name in waiting.iter().filter_map(|(_, node)| node.signal()) {
             let command = commands.line(&["signal", &run.id, name], &[]);
             if ways.len() < MOST && !ways.iter().any(|way: &Way| way.command == command) {
                 ways.push(way("send the signal", command));
@@ -167,23 +167,22 @@ pub fn wait_of(node: &Node) -> Option<String> {
         left if left.is_zero() => format!("{} (now due)", time.local()),
         left => format!("{} (in {})", time.local(), rounded(left)),
     };
-    if let Some(lock) =
-        node.lock.as_ref().filter(|lock| !lock.is_held && node.status == Status::Waiting)
+    if let Some(lock) = node.lock().filter(|lock| !lock.is_held && node.status() == Status::Waiting)
     {
         return Some(format!("waits for the lock `{}`", mask(&lock.name)));
     }
-    Some(match (&node.signal, node.retry_at, node.wake, node.deadline) {
-        _ if !matches!(node.status, Status::Waiting | Status::Running) => return None,
+    Some(match (node.signal(), node.retry_at(), node.paused_until(), node.deadline()) {
+        _ if !matches!(node.status(), Status::Waiting | Status::Running) => return None,
         (Some(name), .., Some(deadline)) => {
             format!("waits for the signal `{name}` until {}", when(deadline))
         }
         (Some(name), ..) => format!("waits for the signal `{name}`"),
         (_, Some(retry), ..) => format!("waits for its retry at {}", when(retry)),
         (_, _, Some(wake), _) => format!("waits until {}", when(wake)),
-        _ if node.status == Status::Waiting
-            && node.attempts == 0
-            && node.total == 0
-            && node.kind != crate::record::NodeKind::Instance =>
+        _ if node.status() == Status::Waiting
+            && node.attempts() == 0
+            && node.total() == 0
+            && node.kind() != crate::record::NodeKind::Instance =>
         {
             "waits for a scheduler".into()
         }

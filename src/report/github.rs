@@ -60,13 +60,12 @@ pub fn summary(store: &Store, run: &Run, commands: &Commands) -> Result<String> 
     for row in rows.iter().take(MOST_ROWS) {
         out += &match &row.entry {
             Entry::Step { key, node, .. } => {
-                let error =
-                    node.error.as_ref().map(|error| error.told(&key.path())).unwrap_or_default();
+                let error = node.error().map(|error| error.told(&key.path())).unwrap_or_default();
                 let took = node.took().map(rounded).unwrap_or_default();
                 format!(
                     "| {} | {} | {} | {took} | {} |\n",
                     escaped(&key.path()),
-                    node.status,
+                    node.status(),
                     node.executions(),
                     escaped(&error)
                 )

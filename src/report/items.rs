@@ -26,7 +26,7 @@ impl<'a> Items<'a> {
         run: &Run,
         nodes: impl IntoIterator<Item = (&'a Key, &'a Node)>,
     ) -> Self {
-        let loops = nodes.into_iter().filter(|(_, node)| node.kind == NodeKind::Each);
+        let loops = nodes.into_iter().filter(|(_, node)| node.kind() == NodeKind::Each);
         let loops = loops.map(|(key, node)| (key.path(), (node, OnceCell::new())));
         Self { store, run: run.number, loops: loops.collect() }
     }

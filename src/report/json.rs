@@ -85,19 +85,19 @@ pub fn document(store: &Store, run: &Run, commands: &Commands) -> Result<Documen
         let root =
             store.payload(run.number, &nodes.get(&Key::root()).cloned().unwrap_or_default())?;
         let mut nodes: Vec<_> = nodes.0.iter().filter(|(key, _)| !key.is_instance()).collect();
-        nodes.sort_by_key(|(_, node)| node.number);
+        nodes.sort_by_key(|(_, node)| node.number());
         let steps = nodes.into_iter().map(|(key, node)| {
             let outputs = store.payload_less_stdout(run.number, node)?.outputs.clone();
             Ok(Step {
                 path: key.path(),
-                status: node.status,
+                status: node.status(),
                 attempts: node.executions(),
                 outputs: serde_json::value::to_raw_value(&masked(outputs.into()))?,
-                kind: node.kind,
-                exit_code: node.exit_code,
-                error: node.error.clone().map(Shown),
-                started: node.started.map(Moment),
-                ended: node.ended.map(Moment),
+                kind: node.kind(),
+                exit_code: node.exit_code(),
+                error: node.error().cloned().map(Shown),
+                started: node.started().map(Moment),
+                ended: node.ended().map(Moment),
             })
         });
         let past = |attempt: Attempt| Past {

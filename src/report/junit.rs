@@ -21,17 +21,17 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
         settled_at = settled_at.filter(|depth| row.depth > *depth);
         let path = key.path();
         let began_here = node.own_error(&key).is_some();
-        if node.kind.is_leaf() || began_here || node.status == Status::Skipped {
+        if node.kind().is_leaf() || began_here || node.status() == Status::Skipped {
             let mut case =
                 TestCase::new(&path, status(&path, &node, &attempts, settled_at.is_some()));
             case.set_classname(&run.process).set_time(node.took().unwrap_or_default());
             // Test runners tell why they failed on stdout.
-            if let Some(last) = attempts.last().filter(|_| node.status == Status::Failed) {
+            if let Some(last) = attempts.last().filter(|_| node.status() == Status::Failed) {
                 case.set_system_out(readable(&store.log(run.number, last.row).tail(LOG_TAIL)?));
             }
             suite.add_test_case(case);
         }
-        settled_at = settled_at.or(node.status.is_finished().then_some(row.depth));
+        settled_at = settled_at.or(node.status().is_finished().then_some(row.depth));
     }
     if let Some(error) = run
         .error
@@ -57,7 +57,7 @@ fn failure(kind: NonSuccessKind, path: &str, error: &Reason) -> TestCaseStatus {
 }
 
 fn status(path: &str, node: &Node, attempts: &[Attempt], is_settled: bool) -> TestCaseStatus {
-    match (node.status, &node.error) {
+    match (node.status(), node.error()) {
         (Status::Succeeded | Status::Recovered, _) => {
             let rerun = |error: &Reason| {
                 let mut rerun = TestRerun::new(NonSuccessKind::Failure);

@@ -95,10 +95,10 @@ fn step(
     } else {
         PAINT.faint(&format!("  {}", facts.join(", ")))
     };
-    writeln!(out, "{}  {indent}{path}{facts}", PAINT.status(&format!("{:11}", node.status)))?;
+    writeln!(out, "{}  {indent}{path}{facts}", PAINT.status(&format!("{:11}", node.status())))?;
     let under = format!("{:11}  {indent}  ", "");
     let is_one_good =
-        matches!(attempts, [only] if only.status == node.status) || attempts.is_empty();
+        matches!(attempts, [only] if only.status == node.status()) || attempts.is_empty();
     let with_outer = attempts.iter().any(|attempt| attempt.iteration > 1);
     for attempt in attempts.iter().filter(|_| !is_one_good) {
         let took =
@@ -111,7 +111,7 @@ fn step(
         writeln!(
             out,
             "{under}{} {}{took}{why}",
-            attempt.label(node.kind, with_outer),
+            attempt.label(node.kind(), with_outer),
             attempt.status
         )?;
     }

@@ -26,14 +26,15 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
         .nodes_where(run.number, |_, status| status == Status::Failed || NOTED.contains(&status))?;
     // What a cancel merely stopped has no ending of its own.
     let is_passed_over = |node: &Node| {
-        node.status != Status::Cancelled || matches!(node.ending, Some(Ending::CancelHandled(_)))
+        node.status() != Status::Cancelled
+            || matches!(node.ending(), Some(Ending::CancelHandled(_)))
     };
     let mut noted: Vec<_> = nodes.0.iter().filter(|(_, node)| is_passed_over(node)).collect();
-    noted.sort_by_key(|(_, node)| node.number);
+    noted.sort_by_key(|(_, node)| node.number());
     for status in NOTED {
         let paths: Vec<_> = noted
             .iter()
-            .filter(|(_, node)| node.status == status)
+            .filter(|(_, node)| node.status() == status)
             .map(|(key, _)| key.path())
             .collect();
         if !paths.is_empty() {
@@ -55,7 +56,7 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
     // A clean-up that failed is told even inside a child that was cancelled.
     let stands = |key: &Key| {
         let is_cleanup = key.as_str().contains("/@finally/");
-        nodes.around(key).all(|(_, outer)| match outer.status {
+        nodes.around(key).all(|(_, outer)| match outer.status() {
             Status::Cancelled => is_cleanup || !is_passed_over(outer),
             status => !status.is_finished(),
         })

@@ -46,30 +46,31 @@ pub fn tally(counts: &[(Status, usize)]) -> String {
 impl Node {
     /// Its attempts. A loop has none of its own, and counts as one.
     pub fn executions(&self) -> u32 {
-        self.attempts.max(self.started.is_some().into())
+        self.attempts().max(self.started().is_some().into())
     }
 
     pub fn took(&self) -> Option<Duration> {
         let ended = self
-            .ended
-            .or_else(|| matches!(self.status, Status::Running | Status::Waiting).then(Time::now));
-        Some(ended?.since(self.started?))
+            .ended()
+            .or_else(|| matches!(self.status(), Status::Running | Status::Waiting).then(Time::now));
+        Some(ended?.since(self.started()?))
     }
 
     pub fn took_text(&self) -> Option<String> {
-        self.took().filter(|_| self.status != Status::Skipped).map(rounded)
+        self.took().filter(|_| self.status() != Status::Skipped).map(rounded)
     }
 
     /// What there is to say of it besides its status.
     pub fn facts(&self) -> Vec<String> {
-        let count = match self.kind {
-            NodeKind::Each => Some(counted(self.total as usize, "item")),
-            NodeKind::Repeat => Some(counted(self.total as usize, "round")),
-            _ if self.attempts < 2 => None,
-            kind if kind.has_body() => Some(counted(self.attempts as usize, "iteration")),
-            _ => Some(counted(self.attempts as usize, "attempt")),
+        let count = match self.kind() {
+            NodeKind::Each => Some(counted(self.total() as usize, "item")),
+            NodeKind::Repeat => Some(counted(self.total() as usize, "round")),
+            _ if self.attempts() < 2 => None,
+            kind if kind.has_body() => Some(counted(self.attempts() as usize, "iteration")),
+            _ => Some(counted(self.attempts() as usize, "attempt")),
         };
-        let by_hand = matches!(self.ending, Some(Ending::Skipped)).then(|| "by an operator".into());
+        let by_hand =
+            matches!(self.ending(), Some(Ending::Skipped)).then(|| "by an operator".into());
         [count, wait_of(self), by_hand].into_iter().flatten().collect()
     }
 }
@@ -133,7 +134,9 @@ pub fn nodes_of(
     mut wanted: impl FnMut(&str, Status) -> bool,
 ) -> Result<Nodes> {
     let mut nodes = store.nodes_where(run.number, |key, status| wanted(key, seen(run, status)))?;
-    nodes.0.values_mut().for_each(|node| node.status = seen(run, node.status));
+    if run.status != RunStatus::Running {
+        nodes.0.values_mut().for_each(Node::show_as_unattended);
+    }
     Ok(nodes)
 }
 
@@ -168,7 +171,7 @@ impl Tree {
             children.entry(parent.cloned()).or_default().push((
                 is_handler,
                 key.index(),
-                node.number,
+                node.number(),
                 key.clone(),
             ));
         }
@@ -209,7 +212,7 @@ impl Growing<'_> {
             self.children.remove(&parent.map(|(key, _)| key.clone())).unwrap_or_default();
         children.sort();
         if let Some((key, _)) =
-            parent.filter(|(_, node)| self.folds && node.total as usize > Key::FEW)
+            parent.filter(|(_, node)| self.folds && node.total() as usize > Key::FEW)
         {
             let mut fold = self.folder.loops.remove(key.as_str()).unwrap_or_default();
             children.retain(|(_, index, _, item)| {
@@ -232,7 +235,7 @@ impl Growing<'_> {
                 depth,
                 entry: Entry::Step { key: key.clone(), node: Box::new(node.clone()), attempts },
             });
-            if !node.kind.is_leaf() || self.children.contains_key(&Some(key.clone())) {
+            if !node.kind().is_leaf() || self.children.contains_key(&Some(key.clone())) {
                 self.add_children(Some((&key, &node)), depth + 1);
             }
         }

@@ -12,7 +12,7 @@ use super::columns::{Json, id, ids};
 use super::runs::digest;
 use super::{Awaited, Store};
 use crate::definition::Bundle;
-use crate::record::{Attempt, Incident, Key, Node, Payload, Reason, Run, Status, Time, Trace};
+use crate::record::{Attempt, AttemptUpdate, Incident, Key, Node, Payload, Run};
 
 pub enum Change {
     Node(Key, Node),
@@ -20,14 +20,7 @@ pub enum Change {
     NoNode(u32),
     Payload(u32, Rc<Payload>),
     Attempt(Attempt),
-    AttemptIs {
-        row: u32,
-        status: Status,
-        ended: Option<Time>,
-        error: Option<Reason>,
-        /// Kept while programs of the attempt may be left.
-        trace: Option<Trace>,
-    },
+    AttemptIs(AttemptUpdate),
     /// What the attempt in this row left running has been stopped.
     NoTrace(u32),
     /// The item that it was at has another index now.
@@ -93,7 +86,7 @@ impl Store {
         let batch = &mut *self.batch.borrow_mut();
         match change {
             Change::Node(key, node) => {
-                drop(batch.nodes.insert(id(run, node.number), Some((key, node))))
+                drop(batch.nodes.insert(id(run, node.number()), Some((key, node))))
             }
             Change::NoNode(number) => {
                 batch.nodes.insert(id(run, number), None);
@@ -103,7 +96,7 @@ impl Store {
                 drop(batch.payloads.insert(id(run, number), Some(payload)))
             }
             Change::Attempt(attempt) => drop(batch.attempts.insert(id(run, attempt.row), attempt)),
-            Change::AttemptIs { row, status, ended, error, trace }
+            Change::AttemptIs(AttemptUpdate { row, status, ended, error, trace })
                 if batch.attempts.contains_key(&id(run, row)) =>
             {
                 batch.attempts.entry(id(run, row)).and_modify(|attempt| {
@@ -127,7 +120,7 @@ impl Store {
         self.write(|| {
             for (id, node) in batch.nodes {
                 match node {
-                    Some((key, node)) => self.write_node(id >> 32, &key, &node)?,
+                    Some((key, node)) => self.write_node(id >> 32, &key, node)?,
                     None => drop(self.execute("DELETE FROM nodes WHERE id = ?", [id])?),
                 }
             }
@@ -147,7 +140,7 @@ impl Store {
 
     fn apply(&self, run: i64, change: &Change) -> Result<usize> {
         match change {
-            Change::AttemptIs { row, status, ended, error, trace } => self.execute(
+            Change::AttemptIs(AttemptUpdate { row, status, ended, error, trace }) => self.execute(
                 "UPDATE attempts SET status = ?, ended = ?, error = ?, trace = ? WHERE id = ?",
                 params![
                     status.name(),

@@ -82,7 +82,8 @@ impl Store {
 
     fn interrupted_steps(&self, run: &Run) -> Result<Vec<Incident>> {
         let nodes = self.nodes_where(run.number, |_, status| status == Status::Running)?;
-        let steps = nodes.0.iter().filter(|(_, node)| node.kind.is_leaf() && node.ending.is_none());
+        let steps =
+            nodes.0.iter().filter(|(_, node)| node.kind().is_leaf() && node.ending().is_none());
         let mut incidents: Vec<_> = steps
             .map(|(key, node)| Incident::at(key, node, Failure::runner_died().at(key)))
             .collect();

@@ -7,7 +7,7 @@ use rusqlite::{Row, params};
 
 use super::Store;
 use super::columns::{Json, id, ids, json, name, number, text};
-use crate::record::{Attempt, Key, Node, Nodes, Payload, Status};
+use crate::record::{Attempt, Key, Node, Nodes, Payload, Status, StoredNode};
 
 const ATTEMPT: &str =
     "SELECT id, key, status, number, iteration, started, ended, error, trace FROM attempts";
@@ -44,9 +44,8 @@ impl Store {
             |row| {
                 let (key, status) = (text(row, 1)?, name(text(row, 2)?)?);
                 if wanted(key, status) {
-                    nodes
-                        .0
-                        .insert(key.into(), Node { number: number(row)?, status, ..json(row, 3)? });
+                    let stored: StoredNode = json(row, 3)?;
+                    nodes.0.insert(key.into(), stored.into_node(number(row)?, status));
                 }
                 Ok(())
             },
@@ -63,8 +62,8 @@ impl Store {
     }
 
     fn payload_with(&self, run: i64, node: &Node, stdout: &str) -> Result<Rc<Payload>> {
-        let id = id(run, node.number);
-        if !node.has_payload {
+        let id = id(run, node.number());
+        if !node.has_payload() {
             return Ok(Rc::default());
         }
         if let Some(unwritten) = self.batch.borrow().payload(id) {
@@ -117,8 +116,9 @@ impl Store {
         Ok(self.one(sql, ids(run), number)?.unwrap_or(0))
     }
 
-    pub(super) fn write_node(&self, run: i64, key: &Key, node: &Node) -> Result<()> {
-        let values = params![id(run, node.number), key.as_str(), node.status.name(), Json(node)];
+    pub(super) fn write_node(&self, run: i64, key: &Key, node: Node) -> Result<()> {
+        let (id, status) = (id(run, node.number()), node.status().name());
+        let values = params![id, key.as_str(), status, Json(StoredNode::from(node))];
         self.execute("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?)", values).map(drop)
     }
 

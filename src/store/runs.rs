@@ -111,8 +111,8 @@ impl Store {
             let run = self.one(&sql, values, read)?;
             let run = run.context("the new run was not stored")?;
             admit(&run)?;
-            self.write_node(run.number, &Key::root(), &new.root)?;
-            self.write_payload(run.number, new.root.number, &new.payload)?;
+            self.write_payload(run.number, new.root.number(), &new.payload)?;
+            self.write_node(run.number, &Key::root(), new.root)?;
             let claim = self.claim(run.number)?.context("the new run's lock is held")?;
             Ok(Some((run, claim)))
         })

@@ -46,7 +46,7 @@ fn bars(run: &Run, node: &Node, attempts: &[Attempt]) -> Vec<Bar> {
         Status::Running | Status::Waiting if run.fate.is_none() => ended.unwrap_or_else(Time::now),
         _ => ended.unwrap_or(run.updated),
     };
-    let shape = match node.kind {
+    let shape = match node.kind() {
         NodeKind::Sleep | NodeKind::Wait => "wait",
         kind if kind.is_leaf() => "work",
         _ => "around",
@@ -64,17 +64,17 @@ fn bars(run: &Run, node: &Node, attempts: &[Attempt]) -> Vec<Bar> {
             pause.map(|span| bar(span, Status::Pending, "wait", "between attempts".into())),
         );
         let status = attempt.status;
-        let what = format!("{} {status}", attempt.label(node.kind, attempt.iteration > 1));
+        let what = format!("{} {status}", attempt.label(node.kind(), attempt.iteration > 1));
         bars.push(bar((attempt.started, end(attempt.ended, status)), status, shape, what));
     }
-    match (bars.last(), node.started) {
-        (Some(last), _) if node.retry_at.is_some() => {
-            let span = (last.span.1, end(node.ended, node.status));
+    match (bars.last(), node.started()) {
+        (Some(last), _) if node.retry_at().is_some() => {
+            let span = (last.span.1, end(node.ended(), node.status()));
             bars.push(bar(span, Status::Waiting, "wait", "waits for its retry".into()));
         }
-        (None, Some(started)) if node.status != Status::Skipped => {
-            let span = (started, end(node.ended, node.status));
-            bars.push(bar(span, node.status, shape, node.status.to_string()));
+        (None, Some(started)) if node.status() != Status::Skipped => {
+            let span = (started, end(node.ended(), node.status()));
+            bars.push(bar(span, node.status(), shape, node.status().to_string()));
         }
         _ => {}
     }
@@ -104,12 +104,12 @@ impl Row {
             depth: depth.min(DEEPEST),
             name: name(&path).into(),
             link: Link::step(&run.id, &path),
-            status: Some(node.status),
+            status: Some(node.status()),
             facts: items.at(&path).into_iter().chain(node.facts()).collect(),
             error: error.map(|error| error.told(&path)),
             took: node.took_text().unwrap_or_default(),
             bars: bars(run, node, attempts),
-            is_work: node.kind.is_activity() || node.total as usize > Key::FEW,
+            is_work: node.kind().is_activity() || node.total() as usize > Key::FEW,
         }
     }
 

@@ -42,7 +42,7 @@ impl Review<'_> {
     }
 
     fn has_finished_work(&self, key: &Key) -> bool {
-        self.facts.nodes.within(key).any(|(_, node)| node.status.is_finished())
+        self.facts.nodes.within(key).any(|(_, node)| node.status().is_finished())
     }
 
     /// Whether a step of its body, or an item, has finished. Its handlers do not count.
@@ -50,7 +50,7 @@ impl Review<'_> {
         let body = key.body();
         let is_inside = |inner: &Key| body.holds(inner) || key.item_of(inner.as_str()).is_some();
         self.facts.nodes.within(key).any(|(inner, node)| {
-            is_inside(inner) && node.status.is_finished() && !self.plan.discards(inner)
+            is_inside(inner) && node.status().is_finished() && !self.plan.discards(inner)
         })
     }
 
@@ -59,7 +59,7 @@ impl Review<'_> {
         let body = key.body();
         let mut nodes =
             self.facts.nodes.within(key).filter(|(inner, _)| *inner == key || body.holds(inner));
-        nodes.any(|(inner, node)| node.status.is_finished() && !self.plan.discards(inner))
+        nodes.any(|(inner, node)| node.status().is_finished() && !self.plan.discards(inner))
     }
 
     fn instance(&mut self, key: &Key, (old, new): Both<Process>, changed: &Changed) {
@@ -72,7 +72,7 @@ impl Review<'_> {
             &format!("an edit to the `env` of {} reaches it", new.file),
         );
         let is_open = self.plan.is_reopened(key.as_str());
-        let is_complete = !is_open && matches!(node.ending, Some(Ending::Succeeded));
+        let is_complete = !is_open && matches!(node.ending(), Some(Ending::Succeeded));
         self.block(key, (&old.steps, &new.steps), is_complete, &changed);
         if is_complete {
             self.refuse(
@@ -154,7 +154,7 @@ impl Review<'_> {
         for (id, before) in olds {
             let gone = prefix.step(id);
             // With a new step in its place, it may only have been renamed.
-            let has_begun = self.facts.nodes.get(&gone).is_some_and(|node| node.began);
+            let has_begun = self.facts.nodes.get(&gone).is_some_and(|node| node.may_have_acted());
             let may_be_repeated =
                 has_begun && !old.steps[before].restartable && was_at.contains(&None);
             let is_redone = redone.iter().any(|redone| old.order.precedes(*redone, before));
@@ -174,9 +174,9 @@ impl Review<'_> {
                 return self.refuse(key, Some(EDITED.into()));
             }
             Some(Move::Redo(_)) => return,
-            _ if matches!(node.ending, Some(Ending::Skipped)) => return,
+            _ if matches!(node.ending(), Some(Ending::Skipped)) => return,
             // Nothing builds on what a cancelled child did.
-            _ if node.status == Status::Cancelled => return,
+            _ if node.status() == Status::Cancelled => return,
             _ => {}
         }
         let inside = changed.inside(old, new);
@@ -200,15 +200,15 @@ impl Review<'_> {
                 iteration.is_none() || *refusal != Refusal::Relisted(key.clone())
             });
         } else if !is_open
-            && (node.status == Status::Skipped || condition.is_some() || iteration.is_some())
+            && (node.status() == Status::Skipped || condition.is_some() || iteration.is_some())
         {
             return self
-                .refuse(key, condition.or(iteration.filter(|_| node.status != Status::Skipped)));
+                .refuse(key, condition.or(iteration.filter(|_| node.status() != Status::Skipped)));
         }
-        if !node.kind.is_loop() {
+        if !node.kind().is_loop() {
             return self.unit(key, node, (old, new), changed);
         }
-        let items = || (0..node.total as usize).map(|index| key.item(index));
+        let items = || (0..node.total() as usize).map(|index| key.item(index));
         if is_open
             && changed.of_own_work(old, new).is_some()
             && items().any(|item| self.keeps_work(&item))
@@ -247,11 +247,11 @@ impl Review<'_> {
         let is_edited = changed.of_step(old, new).is_some();
         let (own, changed) = (changed.of_own_work(old, new), changed.inside(old, new));
         let is_open = self.plan.is_reopened(key.as_str());
-        if matches!(node.ending, Some(Ending::Skipped)) {
+        if matches!(node.ending(), Some(Ending::Skipped)) {
             return;
         } else if !is_open && (own.is_some() || old.action.kind() != new.action.kind()) {
             return self.refuse(key, own.or(Some(EDITED.into())));
-        } else if own.is_some() && node.wake.is_some() {
+        } else if own.is_some() && node.paused_until().is_some() {
             self.plan.rewound.push(key.clone());
         }
         let starts_over = matches!(
@@ -261,7 +261,7 @@ impl Review<'_> {
         match (&old.action, &new.action) {
             _ if starts_over => {}
             (Action::Block { block: old, .. }, Action::Block { block: new, .. }) => {
-                let is_complete = !is_open && matches!(node.ending, Some(Ending::Succeeded));
+                let is_complete = !is_open && matches!(node.ending(), Some(Ending::Succeeded));
                 self.block(&key.body(), (old, new), is_complete, &changed);
             }
             (Action::Call { child: old, with: old_with }, Action::Call { child: new, with }) => {

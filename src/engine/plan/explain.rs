@@ -75,7 +75,7 @@ impl Listing<'_> {
         let is_new = self.facts.nodes.get(key).is_none() || self.plan.discards(key);
         match self.plan.moves.get(key) {
             None if !is_new
-                && self.facts.nodes.get(key).is_some_and(|node| node.cancelled.is_some()) => {}
+                && self.facts.nodes.get(key).is_some_and(|node| node.cancelled().is_some()) => {}
             own => {
                 self.block(key, &process.steps, is_new);
                 if let (Some(Move::Handlers { .. }), Some(finally)) = (own, &process.finally) {
@@ -112,7 +112,7 @@ impl Listing<'_> {
             return self.inside(key, step, kind, None);
         };
         match self.plan.moves.get(key) {
-            None | Some(Move::Remove) => self.push(key, Intent::Keep, node.status.name(), false),
+            None | Some(Move::Remove) => self.push(key, Intent::Keep, node.status().name(), false),
             Some(Move::Redo(why)) => {
                 self.push(key, Intent::Run, format!("{why}{decides}"), *why == Why::From);
                 self.inside(key, step, kind, None);
@@ -137,8 +137,8 @@ impl Listing<'_> {
             }
             Some(Move::Reopen { ends_wait }) => {
                 let starts_over = super::starts_over(step, node, *ends_wait);
-                let reason = match node.status {
-                    _ if node.retry_at.is_some() && !ends_wait => "its retry is still to come",
+                let reason = match node.status() {
+                    _ if node.retry_at().is_some() && !ends_wait => "its retry is still to come",
                     _ if !kind.is_leaf() => "it goes on from where it stopped",
                     Status::Failed => "it failed",
                     Status::Waiting => "it is waiting",
@@ -163,10 +163,10 @@ impl Listing<'_> {
                         key,
                         step,
                         kind,
-                        Some(node.total as usize).filter(|_| !starts_over),
+                        Some(node.total() as usize).filter(|_| !starts_over),
                     );
                 }
-                if !self.in_full && self.lines.len() == listed && !node.status.is_finished() {
+                if !self.in_full && self.lines.len() == listed && !node.status().is_finished() {
                     self.push(key, Intent::Run, reason, true);
                 }
             }

@@ -14,10 +14,9 @@ pub fn undone(facts: &Facts, request: &Request, within: &Key, plan: &mut Plan) -
     {
         return found;
     }
-    let handlers = facts
-        .nodes
-        .within(within)
-        .filter(|(key, node)| node.began && !node.heeded && key.as_str().contains("/@"));
+    let handlers = facts.nodes.within(within).filter(|(key, node)| {
+        node.may_have_acted() && !node.is_undo_applied() && key.as_str().contains("/@")
+    });
     for (key, _) in handlers {
         let Some(at) = facts.locate(key) else {
             continue;
@@ -54,13 +53,12 @@ pub fn secrets(facts: &Facts, within: &Key, plan: &Plan) -> Vec<(Key, Why)> {
     let goes_on = |key: &Key| plan.moves.contains_key(key) || key == within && *key != Key::root();
     let mut needed = Vec::new();
     for (key, node) in
-        facts.nodes.within(within).filter(|(key, node)| node.has_payload && !plan.discards(key))
+        facts.nodes.within(within).filter(|(key, node)| node.has_payload() && !plan.discards(key))
     {
         // What a kept step gave may be read, and so may each item of a kept loop.
-        let mut around = facts
-            .nodes
-            .around(key)
-            .skip_while(|(_, outer)| outer.kind == NodeKind::Each && outer.status.is_finished());
+        let mut around = facts.nodes.around(key).skip_while(|(_, outer)| {
+            outer.kind() == NodeKind::Each && outer.status().is_finished()
+        });
         let is_in_reach = goes_on(key) || around.next().is_some_and(|(outer, _)| goes_on(outer));
         let is_read_from_afar = || {
             let at = facts.definition.root.locate(key.as_str()).ok()?;
@@ -77,7 +75,7 @@ pub fn secrets(facts: &Facts, within: &Key, plan: &Plan) -> Vec<(Key, Why)> {
         }
         let payload = (facts.payload)(key);
         needed.extend(
-            (payload.concealed && is_read_from_afar && node.status == Status::Succeeded)
+            (payload.concealed && is_read_from_afar && node.status() == Status::Succeeded)
                 .then(|| key.clone()),
         );
         let text = json!([&*payload, payload.stdout]).to_string();

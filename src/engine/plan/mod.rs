@@ -1,10 +1,10 @@
 //! What a restart keeps, reopens, does again or refuses, and why. Making a plan changes nothing.
 
-mod apply;
 mod changed;
 mod edits;
 mod explain;
 mod gone;
+mod operations;
 mod refusal;
 mod reopen;
 
@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 pub use changed::changes;
 pub use explain::{Intent, Line};
+pub use operations::Operation;
 pub use refusal::Refusal;
 
 use crate::definition::{Definition, Located, Step};
@@ -144,8 +145,8 @@ impl Plan {
 
     /// Whether the loop's list is to be worked out again, so that its indexes may change.
     pub fn relists(&self, key: &Key, node: &Node) -> bool {
-        let mut stale = self.stale.get(key).into_iter().chain(node.stale.as_deref());
-        node.kind == NodeKind::Each && stale.any(|stale| stale.items)
+        let mut stale = self.stale.get(key).into_iter().chain(node.stale());
+        node.kind() == NodeKind::Each && stale.any(|stale| stale.items)
     }
 
     fn is_reopened(&self, key: &str) -> bool {
@@ -178,5 +179,5 @@ impl Facts<'_> {
 
 /// Whether a reopened node is about to be retried from its top, and so keeps nothing inside it.
 fn starts_over(step: &Step, node: &Node, ends_wait: bool) -> bool {
-    node.retry_at.is_some() && !ends_wait && !step.resumes()
+    node.retry_at().is_some() && !ends_wait && !step.resumes()
 }

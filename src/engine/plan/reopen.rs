@@ -68,7 +68,7 @@ impl Pass<'_> {
         else {
             return;
         };
-        let is_replaced = node.kind != kind && !node.status.is_finished();
+        let is_replaced = node.kind() != kind && !node.status().is_finished();
         let why = self.targets.get(&key).cloned().or(is_replaced.then_some(Why::Replaced));
         if let Some(why) = why.or_else(|| self.why_again(&key, step, node)) {
             return self.redo(key, why);
@@ -79,9 +79,9 @@ impl Pass<'_> {
         };
         match self.next_move(&key, node, is_entered_within) {
             Some(Move::Reopen { ends_wait }) => {
-                let is_repeated = node.began
-                    && node.retry_at.is_none()
-                    && !matches!(node.status, Status::Waiting | Status::Pending);
+                let is_repeated = node.may_have_acted()
+                    && node.retry_at().is_none()
+                    && !matches!(node.status(), Status::Waiting | Status::Pending);
                 if is_repeated && !step.restartable && !kind.is_loop() {
                     self.plan.refusals.push(Refusal::Unrestartable(key.clone()));
                 }
@@ -106,13 +106,13 @@ impl Pass<'_> {
     fn next_move(&self, key: &Key, node: &Node, is_entered_within: bool) -> Option<Move> {
         let reopens_failed = matches!(self.request.purpose, Purpose::Restart | Purpose::Resume);
         let is_settled =
-            node.status.is_finished() || node.status == Status::Failed && !reopens_failed;
+            node.status().is_finished() || node.status() == Status::Failed && !reopens_failed;
         if is_settled && !self.is_entered(key) {
             return None;
         }
         let is_catch_entered =
             [Slot::Catch, Slot::OnCancel].iter().any(|slot| self.is_entered(&key.slot(*slot)));
-        Some(match &node.ending {
+        Some(match node.ending() {
             _ if is_entered_within => Move::Reopen {
                 ends_wait: !self.request.from.is_empty() || !self.request.skip.is_empty(),
             },
@@ -156,7 +156,7 @@ impl Pass<'_> {
 
     fn instance(&mut self, key: &Key, process: &Process) {
         // A cancelled one is only ever walked to finish its clean-up.
-        let Some(node) = self.facts.nodes.get(key).filter(|node| node.cancelled.is_none()) else {
+        let Some(node) = self.facts.nodes.get(key).filter(|node| node.cancelled().is_none()) else {
             return;
         };
         let is_entered_within = self.is_entered(key) && {
@@ -190,17 +190,17 @@ impl Pass<'_> {
     }
 
     fn items(&mut self, key: &Key, step: &Step, node: &Node) {
-        if node.stale.as_ref().is_some_and(|stale| stale.dispute == Dispute::Open) {
+        if node.stale().is_some_and(|stale| stale.dispute == Dispute::Open) {
             self.plan.refusals.push(Refusal::Relisted(key.clone()));
         }
         // Each round builds on the one before.
         let mut is_behind = false;
-        for item in (0..node.total as usize).map(|index| key.item(index)) {
+        for item in (0..node.total() as usize).map(|index| key.item(index)) {
             if is_behind {
                 self.redo(item, Why::Dependant);
                 continue;
             }
-            is_behind = node.kind == NodeKind::Repeat
+            is_behind = node.kind() == NodeKind::Repeat
                 && self.request.from.iter().any(|from| item.holds(from));
             self.node(item, step, step.action.kind());
         }
@@ -209,7 +209,7 @@ impl Pass<'_> {
     fn find_items_to_redo(&mut self, key: &Key, step: &Step, node: &Node) {
         let may_be_redone = step.rerun_on_restart || step.secret || !step.creates.is_empty();
         for item in
-            (0..node.total as usize).take_while(|_| may_be_redone).map(|index| key.item(index))
+            (0..node.total() as usize).take_while(|_| may_be_redone).map(|index| key.item(index))
         {
             let why =
                 self.facts.nodes.get(&item).and_then(|node| self.why_again(&item, step, node));
@@ -219,21 +219,21 @@ impl Pass<'_> {
 
     /// Why a step that has succeeded, in a block that is entered again, must not be built on.
     fn why_again(&self, key: &Key, step: &Step, node: &Node) -> Option<Why> {
-        let is_round = step.kind() == NodeKind::Repeat && node.kind != NodeKind::Repeat;
+        let is_round = step.kind() == NodeKind::Repeat && node.kind() != NodeKind::Repeat;
         // A round needs the values of the one before, so a secret `repeat` starts over.
         if step.secret
-            && node.kind == NodeKind::Repeat
+            && node.kind() == NodeKind::Repeat
             && (self.facts.payload)(&key.item(0)).concealed
         {
             return Some(Why::Secret);
         }
-        if node.status == Status::Cancelled
-            && !matches!(node.ending, Some(Ending::CancelHandled(_)))
+        if node.status() == Status::Cancelled
+            && !matches!(node.ending(), Some(Ending::CancelHandled(_)))
         {
             return Some(Why::GivenUp);
         }
-        if !matches!(node.status, Status::Succeeded | Status::Recovered)
-            || node.kind == NodeKind::Each
+        if !matches!(node.status(), Status::Succeeded | Status::Recovered)
+            || node.kind() == NodeKind::Each
             || is_round
         {
             return None;
@@ -282,7 +282,8 @@ impl Pass<'_> {
     /// Refuses for each step in there that has started and is not restartable.
     fn check_repeatable(&mut self, key: &Key) {
         let begun = self.facts.nodes.within(key).take_while(|_| self.has_unrestartable);
-        for (inner, _) in begun.filter(|(_, node)| node.began && !node.kind.is_loop()) {
+        for (inner, _) in begun.filter(|(_, node)| node.may_have_acted() && !node.kind().is_loop())
+        {
             let is_skipped = self.request.skip.iter().any(|skip| skip.holds(inner));
             if !is_skipped && self.facts.step_at(inner).is_some_and(|step| !step.restartable) {
                 self.plan.refusals.push(Refusal::Unrestartable(inner.clone()));
@@ -326,15 +327,15 @@ impl Pass<'_> {
         let nodes = self.facts.nodes;
         let mut acted: Vec<_> = nodes
             .within(prefix)
-            .filter(|(_, node)| node.began && node.kind.is_activity())
+            .filter(|(_, node)| node.may_have_acted() && node.kind().is_activity())
             .collect();
-        acted.sort_by_key(|(_, node)| node.number);
+        acted.sort_by_key(|(_, node)| node.number());
         acted.into_iter().find_map(|own| {
             let mut trail: Vec<_> =
                 nodes.around(own.0).take_while(|(outer, _)| prefix.holds(outer)).collect();
             trail.insert(0, own);
             // What a child's steps undo is the child's own work, so it is the call that must say.
-            let named = trail.iter().rposition(|(_, node)| node.kind != NodeKind::Block)?;
+            let named = trail.iter().rposition(|(_, node)| node.kind() != NodeKind::Block)?;
             let says = |(key, _): &(&Key, &Node)| {
                 self.facts.step_at(key).is_some_and(|step| step.undoes.is_some())
             };
@@ -345,8 +346,8 @@ impl Pass<'_> {
     fn keeps_work(&self, key: &Key) -> bool {
         let mut inside = self.facts.nodes.within(key);
         inside.any(|(inner, node)| {
-            node.kind.is_leaf()
-                && matches!(node.status, Status::Succeeded | Status::Recovered)
+            node.kind().is_leaf()
+                && matches!(node.status(), Status::Succeeded | Status::Recovered)
                 && !self.plan.discards(inner)
         })
     }

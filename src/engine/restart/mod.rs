@@ -210,7 +210,6 @@ impl Restart {
         })?;
         let journal = Journal::new(host, run.number, self.nodes, secrets)?;
         take_over(&journal, &self.stored, &mut run, &dir).await?;
-        plan.apply(&journal, &request);
         journal.set_payload(
             &Key::root(),
             Payload { inputs, ..Payload::clone(&journal.payload(&Key::root())) },
@@ -227,6 +226,7 @@ impl Restart {
         let mut runner =
             Runner::new(journal, definition, run, claim, mode.unwrap_or(Mode::Restart))
                 .holding(lock);
+        runner.carry_out(&plan, &request);
         runner.take_up();
         Ok(runner)
     }

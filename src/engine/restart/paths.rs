@@ -22,7 +22,7 @@ impl Restart {
             let (Some(index), Some(owner)) = (key.index(), key.ancestors().next()) else {
                 continue;
             };
-            let stored = self.nodes.0.get(owner).map(|owner| owner.total as usize);
+            let stored = self.nodes.0.get(owner).map(|owner| owner.total() as usize);
             let written = || {
                 self.definition
                     .root
@@ -40,7 +40,8 @@ impl Restart {
             }
         }
         let is_closed = |node: &Node| {
-            node.cancelled.is_some() || matches!(node.status, Status::Cancelled | Status::Skipped)
+            node.cancelled().is_some()
+                || matches!(node.status(), Status::Cancelled | Status::Skipped)
         };
         if let Some((outer, _)) = self.nodes.around(&at.key).find(|(_, node)| is_closed(node)) {
             let outer = outer.path();
@@ -75,14 +76,14 @@ impl Restart {
             let path = key.path();
             // It may be skipped again, to supply an output that was forgotten.
             let own =
-                self.nodes.get(key).filter(|node| !matches!(node.ending, Some(Ending::Skipped)));
+                self.nodes.get(key).filter(|node| !matches!(node.ending(), Some(Ending::Skipped)));
             let mut trail = own.into_iter().chain(self.nodes.around(key).map(|(_, outer)| outer));
             if let Some(node) =
-                trail.find(|node| node.status.is_finished()).filter(|_| !unskipped.discards(key))
+                trail.find(|node| node.status().is_finished()).filter(|_| !unskipped.discards(key))
             {
                 let message = format!(
                     "--skip {path}: only an unfinished step can be skipped, and this is {}",
-                    node.status
+                    node.status()
                 );
                 return Err(Problem::refused(message).hint("finished steps do not run again"));
             }

@@ -12,7 +12,9 @@ use crate::engine::outcome::Outcome;
 use crate::expr::{Dynamic, size_of};
 use crate::record::secret::is_credential;
 use crate::record::wording::excerpt;
-use crate::record::{Failure, FailureKind, Happening, Key, Status, Time, Values, garbled, limits};
+use crate::record::{
+    Failure, FailureKind, Happening, Key, Status, Time, Transition, Values, garbled, limits,
+};
 use crate::store::{Awaited, Change, Signal};
 
 impl<'a> Context<'a> {
@@ -43,9 +45,7 @@ impl<'a> Context<'a> {
             },
             Action::Sleep(duration) => match duration.get(self) {
                 Ok(duration) => {
-                    let wake = self
-                        .journal()
-                        .update(&key, |node| *node.wake.get_or_insert(Time::after(duration)));
+                    let wake = self.start_pause(&key, duration);
                     Ok(self.pause(&key, wake).boxed_local().await.err().unwrap_or(Outcome::Done))
                 }
                 Err(failure) => Err(failure),
@@ -82,22 +82,21 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn idempotency_key(&self, key: &Key) -> String {
-        format!("{}-{:016x}", self.runner.id, self.journal().node(key).nonce)
+        format!("{}-{:016x}", self.runner.id, self.journal().node(key).nonce())
     }
 
     async fn request(&self, act: &mut Act<'a>, http: &Http) -> Result<Outcome, Failure> {
         let request = Request::new(http, self, &self.idempotency_key(&act.key))?;
         // The doubt is stored first, so that it stands if this attempt never gets to its end.
-        let was_in_doubt = self.journal().update(&act.key, |node| {
-            node.began = true;
-            std::mem::replace(&mut node.in_doubt, true)
-        });
+        let was_in_doubt = self.journal().node(&act.key).is_in_doubt();
+        self.journal().apply(&act.key, Transition::Act);
         self.host().commit().await;
         let sent = match self.hold(&act.key, false, self.host().http.send(request)).await {
             Ok(sent) => sent,
             Err(stopped) => return Ok(stopped),
         };
-        self.journal().update(&act.key, |node| node.in_doubt = was_in_doubt || sent.in_doubt);
+        self.journal()
+            .apply(&act.key, Transition::Answered { is_in_doubt: was_in_doubt || sent.in_doubt });
         let reply = sent.reply?;
         let Some(failure) = reply.failure else {
             if act.step.secret {
@@ -134,7 +133,7 @@ impl<'a> Context<'a> {
 
     async fn wait_for(&self, act: &mut Act<'a>, name: &str) -> Outcome {
         let (host, key) = (self.host(), &act.key);
-        let deadline = self.journal().node(key).deadline;
+        let deadline = self.journal().node(key).deadline();
         // A signal that came in time counts, even if nobody looked until later.
         let in_time = |signal: &Signal| deadline.is_none_or(|deadline| signal.sent <= deadline);
         let next = || {
@@ -144,9 +143,7 @@ impl<'a> Context<'a> {
         let signal = match next().filter(|_| is_expired || self.stop.halt().is_none()) {
             Some(signal) => signal,
             None => {
-                self.journal().update(key, |node| {
-                    (node.status, node.signal) = (Status::Waiting, Some(name.into()))
-                });
+                self.journal().apply(key, Transition::AwaitSignal(name.into()));
                 self.runner
                     .emit(key, Happening::Paused { until: deadline, signal: Some(name.into()) });
                 let arrival = async {

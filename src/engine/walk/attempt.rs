@@ -14,6 +14,7 @@ use crate::record::secret::mask;
 use crate::record::wording::rounded;
 use crate::record::{
     Attempt, Failure, FailureKind, Happening, Key, NodeKind, Payload, Status, Time, Trace,
+    Transition,
 };
 
 pub struct Tried {
@@ -48,17 +49,13 @@ impl<'a> Context<'a> {
         let _busy = kind.is_activity().then(|| self.runner.lull.busy());
         let _slot = if kind.is_activity() { Some(self.slot(key, step).await?) } else { None };
         self.begin(key, kind);
-        let (number, open, restarting) = self.journal().update(key, |node| {
-            node.attempts += u32::from(!node.carries_on);
-            (node.carries_on, node.retry_at, node.error) = (!kind.is_activity(), None, None);
-            node.began |= !kind.is_activity();
-            (node.attempts, node.open, std::mem::take(&mut node.restarting))
-        });
-        self.journal().mark(open, Status::Running, None);
+        let restarting = self.journal().node(key).is_restarting();
+        let row = self.journal().start_attempt(key, self.iteration);
+        let number = self.journal().node(key).attempts();
         let mut act = Act {
             key: key.clone(),
             step,
-            row: open.is_none().then(|| self.journal().open_attempt(key, number, self.iteration)),
+            row,
             restarting,
             payload: Payload::default(),
             exit_code: None,
@@ -119,8 +116,8 @@ impl<'a> Context<'a> {
         let Some(timeout) = timeout.filter(|timeout| !timeout.is_zero()) else {
             return work(self).await;
         };
-        let deadline =
-            self.journal().update(key, |node| *node.deadline.get_or_insert(Time::after(timeout)));
+        let node = self.journal().apply(key, Transition::SetDeadline(Time::after(timeout)));
+        let deadline = node.deadline().expect("it has just been set");
         let message = format!("timed out after {}", rounded(timeout));
         let cause = Cause::sparing_cleanup();
         let expire = async {
@@ -158,7 +155,7 @@ impl<'a> Context<'a> {
                 outcome
             }
             Outcome::Held(_) => {
-                self.journal().update(key, |node| node.deadline = None);
+                self.journal().apply(key, Transition::ClearDeadline);
                 outcome
             }
             _ => outcome,
@@ -183,21 +180,9 @@ impl<'a> Context<'a> {
                 format!("it has not created {}, so a restart would do it again", mask(path));
             self.runner.emit(&key, Happening::Warning(warning));
         }
-        let has_failed = matches!(outcome, Outcome::Failed(_));
-        let open = self.journal().update(&key, |node| {
-            (node.exit_code, node.deadline, node.signal, node.crashes) = (exit_code, None, None, 0);
-            // A restart carries on inside a failed body, but tries anything else anew.
-            if has_failed && !node.kind.has_body() {
-                (node.carries_on, node.wake) = (false, None);
-            }
-            node.open.take()
-        });
-        match (&outcome, open.zip(leftover)) {
-            (Outcome::Failed(error), Some((row, trace))) => {
-                self.journal().mark_failed(&key, row, error.clone(), trace);
-            }
-            _ => self.journal().mark(open, outcome.status(), outcome.error().cloned()),
-        }
+        let (status, error) = (outcome.status(), outcome.error().cloned());
+        let leftover = if status == Status::Failed { leftover } else { None };
+        self.journal().apply(&key, Transition::EndAttempt { status, error, exit_code, leftover });
         if !outcome.is_done() {
             payload.partial_outputs = std::mem::take(&mut payload.outputs);
         }

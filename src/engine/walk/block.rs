@@ -45,9 +45,9 @@ impl<'a> Group<'a> {
             return true;
         }
         let nodes = self.inner.journal().nodes();
-        let admitted = nodes
-            .get(key)
-            .is_some_and(|node| node.status != Status::Pending || node.restarting && !is_stopped);
+        let admitted = nodes.get(key).is_some_and(|node| {
+            node.status() != Status::Pending || node.is_restarting() && !is_stopped
+        });
         self.held_back |= !admitted;
         admitted
     }

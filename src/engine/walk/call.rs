@@ -6,7 +6,7 @@ use super::handlers::{Handlers, Work};
 use crate::definition::{Process, Setting, With};
 use crate::engine::outcome::Outcome;
 use crate::expr::Read;
-use crate::record::{Failure, Key, NodeKind, Payload, Values};
+use crate::record::{Failure, Key, NodeKind, Payload, Transition, Values};
 
 impl<'a> Context<'a> {
     pub(super) async fn call(
@@ -36,7 +36,7 @@ impl<'a> Context<'a> {
     fn give_inputs(&self, key: &Key, child: &'a Process, with: &With) -> Result<(), Failure> {
         let (journal, instance) = (self.journal(), key.body());
         let stored = journal.payload(&instance);
-        let stale = journal.node(&instance).stale.unwrap_or_default();
+        let stale = journal.node(&instance).stale().cloned().unwrap_or_default();
         let mut kept = stored.inputs.clone();
         kept.retain(|name, _| !stale.inputs.contains(name));
         let mut given = Values::new();
@@ -52,14 +52,14 @@ impl<'a> Context<'a> {
         })?;
         if inputs != stored.inputs || !stale.inputs.is_empty() {
             journal.set_payload(&instance, Payload { inputs, ..Payload::clone(&stored) });
-            journal.update(&instance, |node| node.stale = None);
+            journal.apply(&instance, Transition::StoreInputs);
         }
         Ok(())
     }
 
     /// With the process's `env`, and stopped already if it has been cancelled.
     pub(in crate::engine) fn entered(&self) -> (Self, Option<Failure>) {
-        if let Some(error) = self.journal().node(&self.instance.key).cancelled {
+        if let Some(error) = self.journal().node(&self.instance.key).cancelled() {
             self.instance.cancel.fire(Failure::clone(&error).into());
         }
         self.with_env(&self.instance.process.env.value)
@@ -91,7 +91,7 @@ impl<'a> Context<'a> {
         if let Some(lock) = lock {
             inner.release_lock(&lock, &outcome);
         }
-        let cancelled = self.journal().node(key).cancelled;
+        let cancelled = self.journal().node(key).cancelled().cloned();
         cancelled.map(Outcome::Cancelled).into_iter().fold(outcome, Outcome::or_worse)
     }
 

@@ -66,7 +66,7 @@ impl<'a> Context<'a> {
         let files = scratch.take().with_context(|| {
             format!("cannot make a step's files in {}", scratch.dir().display())
         })?;
-        let name = name(self.journal().node(key).nonce);
+        let name = name(self.journal().node(key).nonce());
         let (checkpoint, elsewhere) = (checkpoints.join(&name), other.join(name));
         // A restart has added or dropped the launcher. It may be a folder, on another file system.
         if self.attempt > 1 && elsewhere.exists() {
@@ -80,8 +80,8 @@ impl<'a> Context<'a> {
 /// Removes the checkpoints that no step can come back to, once the run's end is stored.
 pub fn sweep(runner: &Runner, is_for_good: bool) {
     let (host, run, nodes) = (runner.journal.host, &runner.run, runner.journal.nodes());
-    let unfinished = nodes.0.values().filter(|node| !is_for_good && !node.status.is_finished());
-    let wanted: HashSet<_> = unfinished.map(|node| name(node.nonce)).collect();
+    let unfinished = nodes.0.values().filter(|node| !is_for_good && !node.status().is_finished());
+    let wanted: HashSet<_> = unfinished.map(|node| name(node.nonce())).collect();
     for dir in [host.store.checkpoints_dir(run.number), shared_checkpoints(run, &run.home.dir)] {
         let entries = dir.read_dir().into_iter().flatten().flatten();
         let (kept, spent): (Vec<_>, Vec<_>) =

@@ -146,8 +146,8 @@ impl<'a> Instance<'a> {
         Rc::new(Self {
             key: key.clone(),
             process,
-            id: owner.nonce,
-            iteration: owner.attempts.max(1),
+            id: owner.nonce(),
+            iteration: owner.attempts().max(1),
             payload: journal.payload(key),
             cancel: Cause::sparing_cleanup(),
             recent: Recent::default(),

@@ -7,7 +7,7 @@ use crate::engine::Runner;
 use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
 use crate::engine::stop::{Cause, Halt};
-use crate::record::{FailureKind, Key, NodeKind, Segment, Slot, Status};
+use crate::record::{FailureKind, Key, NodeKind, Segment, Slot, Status, Transition};
 
 /// Runs the secret steps again, since the clean-up may need their values.
 pub async fn fetch_secrets(runner: &Runner<'_>) {
@@ -17,7 +17,7 @@ pub async fn fetch_secrets(runner: &Runner<'_>) {
     let plan =
         runner.plan(&Request { purpose: Purpose::Continue, ..Request::default() }, &Key::root());
     let mut lost: Vec<_> = plan.lost_secrets().cloned().collect();
-    lost.sort_by_key(|key| runner.journal.node(key).number);
+    lost.sort_by_key(|key| runner.journal.node(key).number());
     for key in lost {
         let Some((context, step)) = Context::root(runner).descend(&key) else { continue };
         runner.journal.reset(&key);
@@ -31,11 +31,11 @@ pub async fn give_up_waiting(runner: &Runner<'_>, within: &Key) {
     let left: Vec<_> = {
         let nodes = runner.journal.nodes();
         let is_outermost = |key: &Key| {
-            nodes.around(key).next().is_some_and(|(_, outer)| outer.status != Status::Waiting)
+            nodes.around(key).next().is_some_and(|(_, outer)| outer.status() != Status::Waiting)
         };
         let waiting = nodes
             .within(within)
-            .filter(|(key, node)| node.status == Status::Waiting && *key != within);
+            .filter(|(key, node)| node.status() == Status::Waiting && *key != within);
         waiting.map(|(key, _)| key.clone()).filter(is_outermost).collect()
     };
     for key in left {
@@ -55,11 +55,9 @@ pub async fn cancel_child(runner: &Runner<'_>, mut key: Key) -> Outcome {
         };
         let journal = context.journal();
         // A call that had failed is now cancelled instead. Its `finally` has run, and stands.
-        journal.update(&key, |node| {
-            if node.status == Status::Failed {
-                (node.status, node.ending) = (Status::Interrupted, None);
-            }
-        });
+        if journal.nodes().status(&key) == Status::Failed {
+            journal.apply(&key, Transition::Revisit { keeps_ending: false });
+        }
         let outcome = context.step_or_item(key.clone(), step).await;
         if !matches!(outcome, Outcome::Cancelled(_)) {
             return outcome;
@@ -98,7 +96,7 @@ impl<'a> Context<'a> {
                 }
                 Segment::Slot(Slot::Body) => {
                     let owner = step.take()?;
-                    context.attempt = context.journal().node(&key).attempts;
+                    context.attempt = context.journal().node(&key).attempts();
                     context = context.around(owner);
                     if let Action::Call { child, .. } = &owner.action {
                         context = context.in_child(&key, child);
@@ -110,7 +108,7 @@ impl<'a> Context<'a> {
                     let error = context
                         .journal()
                         .node(&key)
-                        .ending
+                        .ending()
                         .and_then(|ending| ending.error().cloned());
                     context = context.in_handler_of(&key, step.take(), error);
                     key = key.slot(handler);

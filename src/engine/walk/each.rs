@@ -15,7 +15,7 @@ use super::step::Role;
 use crate::definition::{Setting, Step};
 use crate::engine::outcome::Outcome;
 use crate::expr::{Dynamic, type_of};
-use crate::record::{Dispute, Failure, Happening, Key, NodeKind, Payload, limits};
+use crate::record::{Dispute, Failure, Happening, Key, NodeKind, Payload, Transition, limits};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(50);
 
@@ -31,7 +31,7 @@ impl<'a> Context<'a> {
             return Work::Unstarted;
         }
         self.begin(key, NodeKind::Each);
-        self.journal().update(key, |node| node.restarting = false);
+        self.journal().apply(key, Transition::EnterLoop);
         self.runner.emit(key, Happening::Started { kind: NodeKind::Each, attempt: 1 });
         let scope = self.around(step);
         let prepared = scope
@@ -50,8 +50,8 @@ impl<'a> Context<'a> {
     fn list(&self, key: &Key, step: &Step, items: &Dynamic) -> Result<Rc<Payload>, Failure> {
         let (journal, node) = (self.journal(), self.journal().node(key));
         let stored = journal.payload(key);
-        let stale = node.stale.unwrap_or_default();
-        if node.has_payload && !stale.items || self.stop.halt().is_some() {
+        let stale = node.stale().cloned().unwrap_or_default();
+        if node.has_payload() && !stale.items || self.stop.halt().is_some() {
             return Ok(stored);
         }
         let items = match journal.seal(items.value(self)?) {
@@ -78,11 +78,11 @@ impl<'a> Context<'a> {
         let has_new = indexes.iter().flatten().count() < items.len();
         let is_done = |old: &usize| {
             let node = journal.node(&key.item(*old));
-            node.status.is_finished() || node.began && !step.restartable
+            node.status().is_finished() || node.may_have_acted() && !step.restartable
         };
         let dropped = (0..indexes.len()).filter(|old| indexes[*old].is_none()).find(is_done);
         if let Some(old) = dropped.filter(|_| has_new && stale.dispute != Dispute::Overruled) {
-            journal.update(key, |node| node.stale.get_or_insert_default().dispute = Dispute::Open);
+            journal.apply(key, Transition::DisputeList);
             let item = key.item(old).path();
             return Err(Failure::expression(format!(
                 "the new list lacks the value of {item}, which has been done"
@@ -98,7 +98,7 @@ impl<'a> Context<'a> {
             self.runner.emit(key, Happening::Warning(warning.into()));
         }
         journal.renumber(key, &indexes);
-        journal.update(key, |node| (node.total, node.stale) = (items.len() as u32, None));
+        journal.apply(key, Transition::StoreList { total: items.len() as u32 });
         journal.set_payload(key, Payload { items, ..Payload::default() });
         Ok(journal.payload(key))
     }

@@ -10,7 +10,7 @@ use crate::engine::outcome::Outcome;
 use crate::engine::stop::Halt;
 use crate::record::{
     Ending, Failure, FailureKind, Happening, Key, NodeKind, OnFailure, Reason, RunStatus, Slot,
-    Status, Time,
+    Status, Time, Transition,
 };
 
 /// How a walk of a node's own work came out.
@@ -99,10 +99,10 @@ impl<'a> Context<'a> {
         let nodes = self.journal().nodes();
         let mut calls = nodes
             .within(key)
-            .filter(|(_, node)| node.kind == NodeKind::Call && node.status == Status::Waiting);
+            .filter(|(_, node)| node.kind() == NodeKind::Call && node.status() == Status::Waiting);
         calls.any(|(call, node)| {
-            node.retry_at.is_none()
-                && node.ending.is_none()
+            node.retry_at().is_none()
+                && node.ending().is_none()
                 && nodes.status(&call.body()) == Status::Failed
         })
     }
@@ -117,7 +117,7 @@ impl<'a> Context<'a> {
         if let Some(outcome) = self.recorded(key) {
             return outcome;
         }
-        let work = match self.journal().node(key).ending {
+        let work = match self.journal().node(key).ending().cloned() {
             Some(ending) => Work::Ended(ending),
             None => work.await,
         };
@@ -128,9 +128,10 @@ impl<'a> Context<'a> {
         };
         let node = self.journal().node(key);
         let outcome = match handlers.finally {
-            Some(finally) if !outcome.is_waiting() && node.started.is_some() => {
-                let discarded = node.ending.filter(|ending| matches!(ending, Ending::Discarded(_)));
-                let error = outcome.error().or(discarded.as_ref().and_then(Ending::error)).cloned();
+            Some(finally) if !outcome.is_waiting() && node.started().is_some() => {
+                let discarded =
+                    node.ending().filter(|ending| matches!(ending, Ending::Discarded(_)));
+                let error = outcome.error().or(discarded.and_then(Ending::error)).cloned();
                 let cleanup =
                     Context { stop: self.stop.for_cleanup(), in_cleanup: true, ..self.clone() };
                 let cleaned = cleanup.handler(key, handlers, Slot::Finally, finally, error).await;
@@ -150,9 +151,7 @@ impl<'a> Context<'a> {
 
     async fn handle(&self, key: &Key, handlers: Handlers<'a>, mut ending: Ending) -> Outcome {
         loop {
-            self.journal().update(key, |node| {
-                (node.status, node.ending) = (Status::Running, Some(ending.clone()))
-            });
+            self.journal().apply(key, Transition::EndWork(ending.clone()));
             ending = match (ending, handlers.catch, handlers.on_cancel) {
                 (Ending::Catching { error, then }, Some(catch), _) => {
                     let notice = format!("{}; its `catch` is next", error.told(&key.path()));
@@ -217,7 +216,7 @@ impl<'a> Context<'a> {
         step: Option<&Step>,
         error: Option<Reason>,
     ) -> Self {
-        let attempt = self.journal().node(key).attempts.max(1);
+        let attempt = self.journal().node(key).attempts().max(1);
         let mut outer = Context { error, attempt, ..self.clone() };
         Rc::make_mut(&mut outer.handling).push(key.clone());
         let Some(step) = step else { return outer };
@@ -233,8 +232,7 @@ impl<'a> Context<'a> {
     pub(in crate::engine) async fn cancel_instance(&self, error: Reason) -> Outcome {
         let _busy = self.runner.lull.busy();
         let key = &self.instance.key;
-        self.journal()
-            .update(key, |node| node.cancelled = node.cancelled.take().or(Some(error.clone())));
+        self.journal().apply(key, Transition::CancelInstance(error.clone()));
         if *key == Key::root() {
             self.runner.seal_fate(RunStatus::Cancelled, &error).await;
         } else {
@@ -248,23 +246,16 @@ impl<'a> Context<'a> {
         // A signal may have cut the clean-up after a cancel short, and a later walk must finish it.
         let is_cut_short = matches!(outcome, Outcome::Cancelled(_) | Outcome::Aborted(_))
             && self.host().stop().halt().is_some();
-        let now = Time::now();
-        let (node, open) = self.journal().update(key, |node| {
-            node.status = match (outcome, &node.ending) {
-                (Outcome::Done, Some(ending)) => ending.status(),
-                _ if is_cut_short => Status::Interrupted,
-                _ => outcome.status(),
-            };
-            node.error = outcome.error().or(node.ending.as_ref().and_then(Ending::error)).cloned();
-            node.ended = (!outcome.is_waiting()).then_some(now);
-            let open = if outcome.is_waiting() { node.open } else { node.open.take() };
-            (node.clone(), open)
-        });
-        self.journal().mark(open, node.status, node.error.clone());
-        let took = now.since(node.started.unwrap_or(now));
-        self.runner.emit(
-            key,
-            Happening::Ended { kind: node.kind, status: node.status, took, error: node.error },
-        );
+        let status = match (outcome, self.journal().node(key).ending()) {
+            (Outcome::Done, Some(ending)) => ending.status(),
+            _ if is_cut_short => Status::Interrupted,
+            _ => outcome.status(),
+        };
+        let node = self
+            .journal()
+            .apply(key, Transition::Settle { status, error: outcome.error().cloned() });
+        let took = node.started().map(|started| Time::now().since(started)).unwrap_or_default();
+        let (kind, error) = (node.kind(), node.error().cloned());
+        self.runner.emit(key, Happening::Ended { kind, status, took, error });
     }
 }

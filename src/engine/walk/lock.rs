@@ -7,7 +7,7 @@ use crate::engine::Mode;
 use crate::engine::outcome::Outcome;
 use crate::expr::Template;
 use crate::record::secret::mask;
-use crate::record::{Failure, Happening, Key, LockUse, Time};
+use crate::record::{Failure, Happening, Key, LockUse, Time, Transition};
 use crate::store::Change;
 
 /// How often a lock that another run holds is tried.
@@ -34,8 +34,8 @@ impl Context<'_> {
         let mut taken = self.wait_for_lock(&name, &sealed).await;
         // An instance that is stopped needs the lock only if it has clean-up to do.
         if taken.is_err() && self.stop.halt().is_some() && self.host().stop().halt().is_none() {
-            let has_cleanup =
-                self.journal().node(key).started.is_some() && self.runner.definition.has_cleanup();
+            let has_cleanup = self.journal().node(key).started().is_some()
+                && self.runner.definition.has_cleanup();
             let cleanup =
                 Context { stop: self.stop.for_cleanup(), in_cleanup: true, ..self.clone() };
             taken = if has_cleanup { cleanup.wait_for_lock(&name, &sealed).await } else { Ok(()) };
@@ -64,9 +64,11 @@ impl Context<'_> {
     }
 
     fn note_lock(&self, sealed: &str, is_held: bool) {
-        let lock = Box::new(LockUse { name: sealed.into(), is_held });
-        let before = self.journal().update(&self.instance.key, |node| node.lock.replace(lock));
-        if !is_held && before.is_none_or(|before| before.is_held) {
+        let was_waiting =
+            self.journal().node(&self.instance.key).lock().is_some_and(|lock| !lock.is_held);
+        let lock = LockUse { name: sealed.into(), is_held };
+        self.journal().apply(&self.instance.key, Transition::UseLock(Some(lock)));
+        if !is_held && !was_waiting {
             let notice = format!("waits for the lock `{}`", mask(sealed));
             self.runner.emit(&self.instance.key, Happening::Notice(notice));
         }
@@ -144,7 +146,7 @@ impl Context<'_> {
         if is_put_down {
             return;
         }
-        self.journal().update(key, |node| node.lock = None);
+        self.journal().apply(key, Transition::UseLock(None));
         if is_last && let Ok(name) = self.journal().secrets.borrow().unseal(sealed) {
             self.journal().queue(Change::Unlock(Some(name.into())));
         }

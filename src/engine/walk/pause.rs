@@ -4,6 +4,7 @@
 //! that it goes on at once if its time or signal comes. It parks when the whole run falls still.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::task::yield_now;
@@ -11,7 +12,7 @@ use tokio::task::yield_now;
 use super::Context;
 use crate::engine::Mode;
 use crate::engine::outcome::Outcome;
-use crate::record::{Happening, Key, Time};
+use crate::record::{Happening, Key, Time, Transition};
 
 /// How many nodes may be walked on end before signals, commits and other runs get their turn.
 const STRETCH: u32 = 2048;
@@ -94,6 +95,12 @@ impl Context<'_> {
             happened = event => Ok(happened),
             () = lull.still.notified(), if parks => Err(Outcome::Waiting),
         }
+    }
+
+    /// When the node's pause ends. One that an earlier walk began keeps its end.
+    pub(super) fn start_pause(&self, key: &Key, length: Duration) -> Time {
+        let until = Time::after(length);
+        self.journal().apply(key, Transition::PauseUntil(until)).paused_until().unwrap_or(until)
     }
 
     pub(super) async fn pause(&self, key: &Key, until: Time) -> Result<(), Outcome> {

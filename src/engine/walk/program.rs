@@ -10,7 +10,7 @@ use crate::activity::{Invocation, Line, ShellScript, slurm};
 use crate::definition::{Command, Program};
 use crate::engine::outcome::Outcome;
 use crate::expr::{Filled, Template};
-use crate::record::{Attempt, Failure, FailureKind, Trace};
+use crate::record::{Attempt, Failure, FailureKind, Trace, Transition};
 use crate::store::Change;
 
 type Variables = Vec<(String, String)>;
@@ -56,7 +56,8 @@ impl<'a> Context<'a> {
         let (row, marker) = (attempt.row, workspace.files.output.to_string_lossy().into());
         let trace = Trace { marker, job: job.as_ref().map(|job| job.name.clone()), group: None };
         journal.queue(Change::Attempt(Attempt { trace: Some(trace.clone()), ..attempt }));
-        let had_begun = journal.update(&key, |node| std::mem::replace(&mut node.began, true));
+        let had_acted = journal.node(&key).may_have_acted();
+        journal.apply(&key, Transition::Act);
         host.commit().await;
 
         let checkpoint = workspace.checkpoint.clone();
@@ -78,7 +79,7 @@ impl<'a> Context<'a> {
                 }
             }
         };
-        journal.update(&key, |node| node.began = had_begun);
+        journal.apply(&key, Transition::TakeBackAct { had_acted });
         Ok(unstarted)
     }
 

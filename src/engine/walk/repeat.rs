@@ -8,7 +8,9 @@ use super::step::Role;
 use crate::definition::{Repeat, Setting, Step};
 use crate::engine::outcome::Outcome;
 use crate::record::wording::{counted, excerpt};
-use crate::record::{Ending, Failure, Happening, Key, NodeKind, OnFailure, Payload, Time};
+use crate::record::{
+    Ending, Failure, Happening, Key, NodeKind, OnFailure, Payload, Time, Transition,
+};
 
 impl<'a> Context<'a> {
     pub(super) async fn repeat(&self, key: &Key, step: &'a Step, repeat: &Repeat) -> Work {
@@ -16,7 +18,7 @@ impl<'a> Context<'a> {
             return Work::Unstarted;
         }
         self.begin(key, NodeKind::Repeat);
-        self.journal().update(key, |node| (node.restarting, node.began) = (false, true));
+        self.journal().apply(key, Transition::EnterLoop);
         self.runner.emit(key, Happening::Started { kind: NodeKind::Repeat, attempt: 1 });
         let word = Cell::new(None);
         let outcome = self
@@ -32,10 +34,10 @@ impl<'a> Context<'a> {
         };
         // Its result is the last round's.
         let journal = self.journal();
-        let last = key.item(journal.node(key).total.saturating_sub(1) as usize);
+        let last = key.item(journal.node(key).total().saturating_sub(1) as usize);
         let (exit_code, payload) =
-            (journal.node(&last).exit_code, Payload::clone(&journal.payload(&last)));
-        journal.update(key, |node| node.exit_code = exit_code);
+            (journal.node(&last).exit_code(), Payload::clone(&journal.payload(&last)));
+        journal.apply(key, Transition::TakeExitCode(exit_code));
         journal.set_result(key, payload, step.secret);
         Work::Ended(ending)
     }
@@ -50,10 +52,10 @@ impl<'a> Context<'a> {
         let (journal, node) = (self.journal(), self.journal().node(key));
         let max = repeat.max.get(&self.around(step))?;
         // The rounds before the latest have been judged already.
-        let mut index = node.total.saturating_sub(1);
+        let mut index = node.total().saturating_sub(1);
         loop {
+            journal.apply(key, Transition::StartRound(index));
             self.runner.lull.breathe().await;
-            journal.update(key, |node| node.total = index + 1);
             let inner = Context {
                 closed: Default::default(),
                 ..self.in_turn(step, key, index as usize, None)
@@ -75,7 +77,7 @@ impl<'a> Context<'a> {
             if repeat.until.value.holds(&inner).map_err(with_way_out)? {
                 return Ok(Outcome::Done);
             }
-            if index.saturating_sub(node.spent) >= max {
+            if index.saturating_sub(node.rounds_before_restart()) >= max {
                 let until = excerpt(repeat.until.value.source(), 80);
                 return Err(Failure::limit(format!(
                     "`{until}` still does not hold after its max of {}",
@@ -83,11 +85,9 @@ impl<'a> Context<'a> {
                 )));
             }
             let interval = Setting::of(repeat.interval.as_ref(), &inner)?.unwrap_or_default();
-            let wake = journal.update(key, |node| *node.wake.get_or_insert(Time::after(interval)));
-            if let Err(outcome) = self.pause(key, wake).await {
+            if let Err(outcome) = self.pause(key, self.start_pause(key, interval)).await {
                 return Ok(outcome);
             }
-            journal.update(key, |node| node.wake = None);
         }
     }
 }

@@ -13,7 +13,9 @@ use crate::engine::cancel::child_note;
 use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
 use crate::engine::stop::{Cause, Halt};
-use crate::record::{Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, Time};
+use crate::record::{
+    Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, Time, Transition,
+};
 use crate::store::Change;
 
 /// The count for a step that asks for a retry where no key gives one.
@@ -76,17 +78,17 @@ impl<'a> Context<'a> {
             }
             let node = self.journal().node(key);
             // A body that is under way is entered even so, for the `finally` steps inside it.
-            let has_inside = node.carries_on && node.kind.has_body();
+            let has_inside = node.continues_attempt() && node.kind().has_body();
             match self.stop.outcome(key) {
                 Some(stopped) if !has_inside => return Work::Open(stopped),
                 None if self.leaves_to_scheduler(step, &node) => {
-                    self.journal().update(key, |node| node.kind = step.action.kind());
-                    self.runner.wake_by(node.retry_at.unwrap_or_else(Time::now));
+                    self.journal().apply(key, Transition::Defer(step.action.kind()));
+                    self.runner.wake_by(node.retry_at().unwrap_or_else(Time::now));
                     return Work::Open(Outcome::Waiting);
                 }
                 _ => {}
             }
-            if let Some(due) = node.retry_at {
+            if let Some(due) = node.retry_at() {
                 self.begin(key, step.action.kind());
                 if let Err(outcome) = self.pause(key, due).await {
                     return Work::Open(outcome);
@@ -106,7 +108,7 @@ impl<'a> Context<'a> {
             };
             let error = match self.plan_retry(key, step, &error, &control) {
                 Ok(true) => {
-                    let is_redone = |node: &Node| !step.resumes() || !node.status.is_finished();
+                    let is_redone = |node: &Node| !step.resumes() || !node.status().is_finished();
                     Box::pin(self.runner.stop_leftovers(key, is_redone)).await;
                     self.runner.lull.breathe().await;
                     continue;
@@ -135,7 +137,7 @@ impl<'a> Context<'a> {
     fn leaves_to_scheduler(&self, step: &Step, node: &Node) -> bool {
         let is_due_later = match step.asynchronous {
             Some(Asynchronous::Whole) => true,
-            Some(Asynchronous::Feedback) => node.retry_at.is_some(),
+            Some(Asynchronous::Feedback) => node.retry_at().is_some(),
             None => false,
         };
         is_due_later && self.runner.mode == Mode::Run && !self.in_cleanup
@@ -162,7 +164,8 @@ impl<'a> Context<'a> {
             return Ok(false);
         };
         let node = self.journal().node(key);
-        let scope = Context { error: Some(error.clone()), attempt: node.attempts, ..self.clone() };
+        let scope =
+            Context { error: Some(error.clone()), attempt: node.attempts(), ..self.clone() };
         let scope = scope.around(step);
         let is_asked = control.word == Some(Word::Retry);
         let count = Setting::of(retry.count.as_ref(), &scope)?.unwrap_or(if is_asked {
@@ -174,7 +177,7 @@ impl<'a> Context<'a> {
             let warning = "not retried, since its `retry` has no `count`";
             self.runner.emit(key, Happening::Warning(warning.into()));
         }
-        if node.spent >= count || matches!(control.word, Some(Word::Stop(_))) {
+        if node.retries_used() >= count || matches!(control.word, Some(Word::Stop(_))) {
             return Ok(false);
         }
         if !is_asked && !scope.wants_retry(key, step, retry, error)?
@@ -191,19 +194,21 @@ impl<'a> Context<'a> {
                 Setting::of(retry.backoff.as_ref(), &scope)?.unwrap_or(1.0),
                 most,
                 Setting::of(retry.jitter.as_ref(), &scope)?.unwrap_or(0.0),
-                node.spent,
+                node.retries_used(),
                 fastrand::f64() * 2.0 - 1.0,
             )
             .max(asked.unwrap_or_default().min(most.unwrap_or(Duration::MAX))),
         };
-        self.journal().update(key, |node| {
-            node.spent += 1;
-            (node.retry_at, node.carries_on, node.error) =
-                (Some(Time::after(wait)), false, Some(error.clone()));
-        });
+        self.journal()
+            .apply(key, Transition::ScheduleRetry { at: Time::after(wait), error: error.clone() });
         self.runner.emit(
             key,
-            Happening::Retrying { error: error.clone(), wait, retry: node.spent + 1, of: count },
+            Happening::Retrying {
+                error: error.clone(),
+                wait,
+                retry: node.retries_used() + 1,
+                of: count,
+            },
         );
         Ok(true)
     }
@@ -223,7 +228,7 @@ impl<'a> Context<'a> {
         match &retry.when {
             Some(when) => when.holds(self),
             None if step.action.kind() == NodeKind::Http => {
-                Ok(http::is_transient(error, self.journal().node(key).in_doubt))
+                Ok(http::is_transient(error, self.journal().node(key).is_in_doubt()))
             }
             None => Ok(error.kind != FailureKind::Expression),
         }
@@ -249,7 +254,7 @@ impl<'a> Context<'a> {
     async fn renew_body(&self, key: &Key, step: &Step) {
         if step.resumes() {
             let request = Request { purpose: Purpose::Resume, ..Request::default() };
-            self.runner.plan(&request, key).apply(self.journal(), &request);
+            self.runner.carry_out(&self.runner.plan(&request, key), &request);
         } else {
             super::give_up_waiting(self.runner, &key.body()).await;
             self.journal().remove_within(&key.body());

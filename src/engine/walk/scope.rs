@@ -62,12 +62,13 @@ impl Scope for Context<'_> {
             Name::Steps => {
                 let key = self.step_read_by(read).ok_or("there is no such step")?;
                 let node = self.journal().node(&key);
-                if node.status == Status::Succeeded && read.field(1) == Some("results") {
-                    let results = || Ok((Bound::list(self.results(&key, node.total))?, usize::MAX));
-                    return recent.get_sized(read, node.nonce, results);
+                if node.status() == Status::Succeeded && read.field(1) == Some("results") {
+                    let results =
+                        || Ok((Bound::list(self.results(&key, node.total()))?, usize::MAX));
+                    return recent.get_sized(read, node.nonce(), results);
                 }
-                if node.status.is_finished() {
-                    return recent.get(read, node.nonce, || self.result(&key, read.field(1)));
+                if node.status().is_finished() {
+                    return recent.get(read, node.nonce(), || self.result(&key, read.field(1)));
                 }
                 self.result(&key, read.field(1))?
             }
@@ -83,7 +84,7 @@ impl Scope for Context<'_> {
                 };
                 return recent.get(
                     read,
-                    self.journal().node(&turn.key).nonce.wrapping_add(turn.index as u64),
+                    self.journal().node(&turn.key).nonce().wrapping_add(turn.index as u64),
                     item,
                 );
             }
@@ -159,14 +160,13 @@ impl Context<'_> {
             return Ok(present.collect::<Values>().into());
         };
         let node = self.journal().node(key);
-        let is_in_skipped =
-            || self.journal().nodes().around(key).any(|(_, outer)| outer.status == Status::Skipped);
+        let is_in_skipped = || {
+            self.journal().nodes().around(key).any(|(_, outer)| outer.status() == Status::Skipped)
+        };
         // A step's own handlers see how its work ended, though the step itself has not.
-        let status = match (node.status, &node.ending) {
+        let status = match (node.status(), node.ending()) {
             (Status::Pending, _) if is_in_skipped() => Status::Skipped,
-            (Status::Running, ending) => {
-                ending.as_ref().map_or(Status::Interrupted, Ending::status)
-            }
+            (Status::Running, ending) => ending.map_or(Status::Interrupted, Ending::status),
             (status, _) => status,
         };
         let path = key.path();
@@ -181,9 +181,8 @@ impl Context<'_> {
         };
         match field {
             "status" => Ok(status.name().into()),
-            "exit_code" => Ok(node.exit_code.into()),
-            "error" => self
-                .error_value(node.ending.as_ref().and_then(Ending::error).or(node.error.as_ref())),
+            "exit_code" => Ok(node.exit_code().into()),
+            "error" => self.error_value(node.ending().and_then(Ending::error).or(node.error())),
             "outputs" => {
                 let payload = payload()?;
                 let is_own = self.handling.contains(key) && !payload.partial_outputs.is_empty();
@@ -194,8 +193,8 @@ impl Context<'_> {
             _ if matches!(status, Status::Skipped | Status::Pending) => {
                 Err(format!("`{path}` is {status}, and has no `{field}`; test its `status`"))
             }
-            "results" if node.kind.is_loop() => self.results(key, node.total).collect(),
-            "stdout" if matches!(node.kind, NodeKind::Program | NodeKind::Repeat) => {
+            "results" if node.kind().is_loop() => self.results(key, node.total()).collect(),
+            "stdout" if matches!(node.kind(), NodeKind::Program | NodeKind::Repeat) => {
                 match &*payload()? {
                     payload
                         if payload.unkept.is_some_and(|size| size > limits::STDOUT.most as u64) =>

@@ -11,7 +11,7 @@ use super::handlers::{Handlers, Work};
 use crate::definition::{Iteration, Step};
 use crate::engine::outcome::Outcome;
 use crate::expr::Read;
-use crate::record::{Failure, Happening, Key, Node, NodeKind, OnFailure, Status, Time};
+use crate::record::{Failure, Happening, Key, Node, NodeKind, OnFailure, Status, Time, Transition};
 
 /// What a node is to the step that it comes from.
 #[derive(Clone, Copy)]
@@ -73,7 +73,7 @@ impl<'a> Context<'a> {
             return Ok(true);
         };
         let is_stale = |node: &Node| {
-            node.ending.is_none() && node.stale.as_ref().is_some_and(|stale| stale.condition)
+            node.ending().is_none() && node.stale().is_some_and(|stale| stale.condition)
         };
         let was_stale = match self.journal().nodes().get(key) {
             Some(node) if !is_stale(node) => return Ok(true),
@@ -84,18 +84,14 @@ impl<'a> Context<'a> {
             false => condition.value.holds(self)?,
         };
         if was_stale {
-            self.journal().update(key, |node| node.stale.get_or_insert_default().condition = false);
+            self.journal().apply(key, Transition::ConditionIsStale(false));
         }
         Ok(holds)
     }
 
     fn skip(&self, key: &Key, step: &Step) -> Outcome {
         let kind = step.kind();
-        let open = self.journal().update(key, |node| {
-            (node.kind, node.status, node.ended) = (kind, Status::Skipped, Some(Time::now()));
-            node.open.take()
-        });
-        self.journal().mark(open, Status::Skipped, None);
+        self.journal().apply(key, Transition::Skip(kind));
         self.runner.emit(
             key,
             Happening::Ended { kind, status: Status::Skipped, took: Duration::ZERO, error: None },
@@ -106,7 +102,7 @@ impl<'a> Context<'a> {
     /// The step's `if` could not be worked out, so a restart must try it again.
     async fn fail_early(&self, key: &Key, step: &'a Step, failure: Failure) -> Outcome {
         self.begin(key, step.kind());
-        self.journal().update(key, |node| node.stale.get_or_insert_default().condition = true);
+        self.journal().apply(key, Transition::ConditionIsStale(true));
         let handlers = Handlers::of(step, step.kind());
         let ending = self.give_up(key, step, handlers, self.journal().reason(key, failure), None);
         self.guard(key, handlers, async { Work::Ended(ending) }).await
@@ -114,12 +110,7 @@ impl<'a> Context<'a> {
 
     /// Marks a node as running.
     pub(super) fn begin(&self, key: &Key, kind: NodeKind) {
-        self.journal().update(key, |node| {
-            if node.status == Status::Pending || node.started.is_none() {
-                node.started = Some(Time::now());
-            }
-            (node.kind, node.status) = (kind, Status::Running);
-        });
+        self.journal().apply(key, Transition::Begin(kind));
     }
 
     /// Whether the work is stopped and the node has not begun, so that it is left as it is.

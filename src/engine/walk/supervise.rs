@@ -18,7 +18,7 @@ use crate::activity::background::{self, MaskedRelay};
 use crate::activity::{Capture, Exit, Files, Invocation, Loan, Running, Stopping, Written, slurm};
 use crate::definition::written_id;
 use crate::engine::outcome::Outcome;
-use crate::record::{Failure, Happening, Key, Trace, limits};
+use crate::record::{Failure, Happening, Key, Trace, Transition, limits};
 use crate::store::Log;
 
 /// A service manager signals all of us at once, and a program may die of it before we hear.
@@ -135,8 +135,7 @@ impl<'a> Context<'a> {
         drop(entry);
         let exit = exit.unwrap_or_else(|error| {
             self.runner.give_up_stopping(&key, &error);
-            // Its attempt stays open, and so keeps its trace.
-            journal.update(&key, |node| node.open = None);
+            journal.apply(&key, Transition::AbandonAttempt);
             Exit::Stopped
         });
         let exit = tokio::select! {

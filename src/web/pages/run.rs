@@ -62,7 +62,7 @@ impl Run {
 fn waits(store: &Store, run: &Run, tree: &Tree, items: &Items) -> Result<Vec<Wait>> {
     let mut waits = Vec::new();
     for (key, node, _) in tree.steps().filter(|_| !run.status.is_for_good()) {
-        if let (Some(name), Status::Waiting | Status::Running) = (&node.signal, node.status)
+        if let (Some(name), Status::Waiting | Status::Running) = (node.signal(), node.status())
             && waits.len() < MOST_WAITS
         {
             let is_sent = store.next_signal(run.number, name, key)?.is_some();
@@ -82,10 +82,10 @@ fn voices(store: &Store, run: &Run, tree: &Tree) -> Result<Vec<(String, String)>
     let mut voices = Vec::new();
     for (key, node, attempts) in tree.steps() {
         let is_of_note =
-            matches!(node.status, Status::Running | Status::Failed | Status::Interrupted);
+            matches!(node.status(), Status::Running | Status::Failed | Status::Interrupted);
         if let Some(attempt) = attempts.last()
-            && (is_of_note || node.retry_at.is_some())
-            && node.kind.is_activity()
+            && (is_of_note || node.retry_at().is_some())
+            && node.kind().is_activity()
             && voices.len() < MOST_VOICES
         {
             let text = glimpse(store, run.number, attempt.row)?;

@@ -95,7 +95,7 @@ impl Page<'_> {
     }
 
     fn label(&self, attempt: &Attempt) -> String {
-        let kind = self.node.map_or(NodeKind::Program, |node| node.kind);
+        let kind = self.node.map_or(NodeKind::Program, |node| node.kind());
         attempt.label(kind, attempt.iteration > 1)
     }
 
@@ -157,12 +157,12 @@ pub fn step(visit: &Visit) -> Result<Response> {
     let mut history: HashMap<Key, Vec<_>> = HashMap::new();
     inner.into_iter().for_each(|it| history.entry(it.key.clone()).or_default().push(it));
     let items = Items::new(store, run, &nodes.0);
-    children.sort_by_key(|(key, node)| (key.index().unwrap_or(usize::MAX), node.number));
+    children.sort_by_key(|(key, node)| (key.index().unwrap_or(usize::MAX), node.number()));
     let rows = children.into_iter().map(|(key, node)| {
         Row::step(run, 0, key, node, history.get(key).map_or(&[], Vec::as_slice), &items)
     });
     let latest_first: Vec<_> = own_attempts.iter().rev().collect();
-    let has_log = node.is_none_or(|node| node.kind.is_activity());
+    let has_log = node.is_none_or(|node| node.kind().is_activity());
     let mut attempt_pager = Pager::new(fields, "attempts", ATTEMPTS, link.clone())?;
     let page = Page {
         values: key.map_or(Ok(Vec::new()), |key| values(visit, run, &nodes, key))?,
