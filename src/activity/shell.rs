@@ -23,9 +23,9 @@ pub struct ShellScript {
 /// the command's words and has them read by another shell.
 const LAUNCH_GUARD: &str = r#": "${FLOWRUN_OUTPUT?the launcher did not pass the environment on}"; [ -e "$FLOWRUN_OUTPUT" ] || { echo "the folder of this run cannot be seen from where the launcher starts the step" >&2; exit 125; }; "#;
 
-/// Sends what `set -x` traces nowhere.
+/// Sends what `set -x` traces nowhere, also in the bash scripts that this one starts.
 const HIDE_TRACE: &str =
-    r#"[ -z "${BASH_VERSION-}" ] || eval 'exec 97>/dev/null; BASH_XTRACEFD=97'; "#;
+    r#"[ -z "${BASH_VERSION-}" ] || eval 'exec 97>/dev/null; export BASH_XTRACEFD=97'; "#;
 
 static DEFAULT: LazyLock<Vec<String>> = LazyLock::new(|| {
     let bash = find("bash", &std::env::var_os("PATH").unwrap_or_default(), "/".as_ref());
@@ -50,7 +50,7 @@ pub fn has_pipefail() -> bool {
 impl ShellScript {
     /// The arguments with which it can be started without a shell.
     pub(super) fn plain_words(&self) -> Option<&[String]> {
-        self.words.as_deref().filter(|_| self.shell.is_none())
+        if self.shell.is_some() || self.is_secret { None } else { self.words.as_deref() }
     }
 
     pub(super) fn command(&self, is_launched: bool, files: &Files) -> io::Result<Vec<String>> {

@@ -8,7 +8,9 @@ use crate::store::Store;
 
 /// List the failed and interrupted steps that wait for an operator, with the ways to go on
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  flowrun incidents --json | jq -r '.[].command'")]
+#[command(
+    after_help = "Example:\n  flowrun incidents --json | jq -r '.[] | select(.reasons == []) | .command'"
+)]
 pub struct Args {
     /// Only the newest N [default: all]
     #[arg(long, value_name = "N")]

@@ -81,7 +81,8 @@ impl Args {
             true => print(&json_line(&json::plan(&store, &restart))?)?,
             false => print(&plan::text(&restart.lines(&store, true)))?,
         }
-        check(global, &store, &restart, &asked.flags).map(|()| 0)
+        check(global, &store, &restart, &asked.flags)?;
+        restart.lock_refusal(&store)?.map_or(Ok(0), |refusal| Err(refusal.into()))
     }
 
     fn flags(&self) -> Vec<String> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::definition::{Definition, Process};
 use crate::expr::{Bound, Name, Read, Scope};
-use crate::record::secret::Secrets;
+use crate::record::secret::{Secrets, name_in};
 use crate::record::wording::{listed, quoted, suggestion};
 use crate::record::{Problem, Values, garbled};
 
@@ -184,7 +184,10 @@ pub fn field_of(mut value: Value, field: Option<&str>) -> Value {
 
 pub fn unsealed(secrets: &Secrets, mut value: Value) -> Result<Value, String> {
     let lost = |name: String| {
-        format!("it holds the secret `{}`, which this runner does not have", name.replace("./", ""))
+        format!(
+            "it holds the secret `{}`, which this runner does not have with that value",
+            name_in(&name)
+        )
     };
     secrets.unseal_value(&mut value).map(|()| value).map_err(lost)
 }

@@ -10,7 +10,7 @@ use super::ambient::secrets_of;
 use super::journal::Journal;
 use super::outcome::Outcome;
 use super::takeover::take_over;
-use super::{Host, Mode, Runner, has_cleanup_left, walk};
+use super::{Host, Mode, Runner, check_cleanup_repeatable, has_cleanup_left, walk};
 use crate::activity::check_visible;
 use crate::definition::Definition;
 use crate::record::{
@@ -45,6 +45,7 @@ fn too_late(path: &str) -> Problem {
 pub fn request(store: &Store, run: &Run) -> Result<()> {
     // A run whose clean-up is unfinished may be cancelled again, to finish it.
     if has_cleanup_left(store, run)? {
+        check_cleanup_repeatable(store, run)??;
         return store.make_due(run.number);
     }
     Ok(store.request(run.number, || store.cancel_run(run.number))?.ok_or_else(|| ended(run))?)

@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::Runner;
 use super::outcome::Outcome;
 use super::stop::Halt;
+use crate::definition::Definition;
 use crate::record::{
-    Failure, FailureKind, Incident, Key, Node, Run, RunStatus, Slot, Status, Transition,
+    Failure, FailureKind, Incident, Key, Node, Problem, Run, RunStatus, Slot, Status, Transition,
 };
 use crate::store::{Change, Store};
 
@@ -19,6 +20,24 @@ pub fn has_cleanup_left(store: &Store, run: &Run) -> Result<bool> {
             || run.wake.is_some()
             || run.status == RunStatus::Running
             || !store.incidents(run.number, 1)?.is_empty()))
+}
+
+/// Refuses if finishing the clean-up would repeat a step that is not safe to repeat.
+pub fn check_cleanup_repeatable(store: &Store, run: &Run) -> Result<Result<(), Problem>> {
+    let definition = Definition::stored(&store.bundle(run)?)?;
+    let is_unsafe = |incident: &Incident| {
+        let step = definition.root.locate(&incident.path).ok().and_then(|at| at.step());
+        step.is_some_and(|step| !step.restartable)
+    };
+    let refusal = |incident: Incident| {
+        let message = format!(
+            "{} has started, and is not safe to repeat (`restartable: false`)",
+            incident.path
+        );
+        Err(Problem::refused(message)
+            .hint(format!("finish by hand, then run `flowrun cancel {} --force`", run.id)))
+    };
+    Ok(store.incidents(run.number, usize::MAX)?.into_iter().find(is_unsafe).map_or(Ok(()), refusal))
 }
 
 impl Runner<'_> {

@@ -17,10 +17,12 @@ pub mod scheduler;
 mod signal;
 mod start;
 mod stop;
+mod survivors;
 mod takeover;
+mod turns;
 mod walk;
 
-pub use cleanup::has_cleanup_left;
+pub use cleanup::{check_cleanup_repeatable, has_cleanup_left};
 pub use host::{Host, OnSignal};
 pub use plan::{Intent, Line, Refusal};
 pub use restart::{Restart, RestartRequest};

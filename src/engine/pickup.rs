@@ -11,11 +11,10 @@ use super::journal::Journal;
 use super::outcome::Outcome;
 use super::plan::{Purpose, Refusal, Request};
 use super::takeover::take_over;
-use super::{Host, Mode, Runner};
+use super::{Host, Mode, Runner, locks};
 use crate::definition::Definition;
 use crate::record::{
-    Ending, Failure, FailureKind, Happening, Incident, Key, Node, Run, RunStatus, Status, Time,
-    Transition,
+    Failure, FailureKind, Happening, Incident, Key, Node, Run, RunStatus, Status, Time, Transition,
 };
 use crate::store::{Change, Claim};
 
@@ -82,7 +81,7 @@ impl<'h> Pickup<'h> {
 
     /// Tells whether it was free.
     pub fn take_lock(&mut self, name: &str) -> Result<bool> {
-        let taken = self.journal.host.take_lock(name, self.run.number)?;
+        let taken = locks::take(&self.journal.host.store, name, self.run.number)?;
         self.lock = taken.ok().map(|()| name.into());
         Ok(self.lock.is_some())
     }

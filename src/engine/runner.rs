@@ -9,10 +9,10 @@ use anyhow::Result;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use super::journal::Journal;
-use super::locks::Turns;
 use super::outcome::Outcome;
 use super::plan::{Facts, Plan, Request};
 use super::stop::{Cause, Halt};
+use super::turns::Turns;
 use super::walk::{self, Context, Lull};
 use crate::activity::{Scratch, has_pipefail};
 use crate::definition::{Definition, Retry, Setting, Step};

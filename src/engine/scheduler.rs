@@ -12,8 +12,8 @@ use futures_util::stream::FuturesUnordered;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep};
 
-use super::Host;
 use super::pickup::{Pickup, Walked};
+use super::{Host, locks};
 use crate::definition::Definition;
 use crate::record::{Happening, Key, Run, RunStatus, Time};
 use crate::store::Claim;
@@ -124,7 +124,10 @@ impl Scheduler<'_> {
         };
         for name in &stalled.locks {
             if !holders.contains_key(name) {
-                holders.insert(name.clone(), self.host.lock_holder(name)?.map(|run| run.number));
+                holders.insert(
+                    name.clone(),
+                    locks::holder(&self.host.store, name)?.map(|run| run.number),
+                );
             }
             // Only the first in line tries for a free lock.
             if holders.get_mut(name).is_some_and(|holder| *holder.get_or_insert(number) == number) {

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::ambient::{Ambient, secrets_of};
 use super::journal::Journal;
-use super::{Host, Mode, Runner};
+use super::{Host, Mode, Runner, locks};
 use crate::definition::Definition;
 use crate::record::secret::Secrets;
 use crate::record::{Key, Node, Nodes, Options, Payload, Problem, Time, Transition, Values};
@@ -55,7 +55,7 @@ impl Start {
         mode: Option<Mode>,
     ) -> Result<Runner<'_>> {
         let lock = mode.and(self.lock);
-        lock.iter().try_for_each(|name| host.let_survivors_end(name))?;
+        lock.iter().try_for_each(|name| locks::let_survivors_end(&host.store, name))?;
         options.seal(&self.secrets);
         let mut root = Node::new(1);
         root.apply(Transition::HasPayload(true), Time::now());
@@ -71,7 +71,8 @@ impl Start {
         };
         let created = host.store.create(new, |run| {
             host.store.declare_secrets(&self.definition)?;
-            lock.iter().try_for_each(|name| host.require_lock(name, run.number, &self.secrets))
+            lock.iter()
+                .try_for_each(|name| locks::require(&host.store, name, run.number, &self.secrets))
         })?;
         let in_use = || {
             Problem::refused(format!("the id `{}` is in use", self.id))

@@ -7,13 +7,14 @@ use anyhow::{Context, Result};
 use futures_util::FutureExt;
 
 use super::journal::Journal;
+use super::survivors::{is_original, orphaned};
 use super::{Host, Runner};
-use crate::activity::{check_visible, collect_orphans, has_orphans, stop_leftovers, stop_orphans};
+use crate::activity::{check_visible, collect_orphans, stop_leftovers, stop_orphans};
 use crate::definition::Definition;
 use crate::record::wording::counted;
 use crate::record::{
-    Failure, Happening, Key, Node, Payload, Problem, Run, RunStatus, Status, Time, Trace,
-    Transition, Values,
+    Failure, Happening, Key, Node, Payload, Problem, Run, RunStatus, Status, Time, Transition,
+    Values,
 };
 use crate::store::{Change, Claim, Store};
 
@@ -42,32 +43,10 @@ pub fn claim(store: &Store, run: &Run) -> Result<(Run, Claim)> {
 }
 
 impl Host {
-    /// Whether the run's programs are ours to look for. In a copy of the state directory, the
-    /// traces lead to the original's.
-    fn is_original(&self, run: &Run) -> Result<bool> {
-        Ok(run.home.identity == self.store.identity()?)
-    }
-
-    /// The attempts that were running when the run's runner died.
-    fn orphaned(&self, run: &Run) -> Result<Option<(Vec<Key>, Vec<Trace>)>> {
-        if !run.crashed || !self.is_original(run)? {
-            return Ok(None);
-        }
-        let attempts = self.store.traced_attempts(run.number)?.into_iter();
-        let open = attempts.filter(|attempt| attempt.status == Status::Running);
-        Ok(Some(open.filter_map(|attempt| Some((attempt.key, attempt.trace?))).unzip()))
-    }
-
-    /// Whether the run's runner has died, and left steps running.
-    pub(super) fn has_survivors(&self, run: &Run) -> Result<bool> {
-        let scratch = run.home.scratch.as_deref();
-        Ok(self.orphaned(run)?.is_some_and(|(_, traces)| has_orphans(&traces, scratch)))
-    }
-
     /// Stops whatever the run's dead runner has left running, and gives the outputs that each of
     /// those steps had written.
     pub async fn stop_survivors(&self, run: &Run) -> Result<Vec<(Key, Values)>> {
-        let Some((keys, traces)) = self.orphaned(run)? else { return Ok(Vec::new()) };
+        let Some((keys, traces)) = orphaned(&self.store, run)? else { return Ok(Vec::new()) };
         check_visible()?;
         let scratch = run.home.scratch.as_deref();
         let hurry = self.stopped().boxed_local();
@@ -142,7 +121,7 @@ pub(super) async fn take_over(
             );
         }
     }
-    let is_original = host.is_original(run)?;
+    let is_original = is_original(&host.store, run)?;
     for attempt in host.store.traced_attempts(run.number)? {
         match attempt.trace {
             _ if attempt.status == Status::Running => {}

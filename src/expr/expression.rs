@@ -173,8 +173,8 @@ impl Expression {
         }
         let source = excerpt(self.source(), 120);
         Err(Failure::expression(format!(
-            "`{source}` gives null, which is no text; give it a value or a default, or skip the \
-             step with `if: {source} != null`"
+            "`{source}` gives null, which is no text; give it a value or a default, write \
+             `to_json({source})` for the word, or skip the step with `if: {source} != null`"
         )))
     }
 

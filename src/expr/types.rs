@@ -30,7 +30,7 @@ pub struct Choices {
 }
 
 /// A valid value that cannot occur here.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RuledOut {
     pub value: &'static str,
     /// What occurs in its place. An expression that tests for that too is right as it is.
@@ -73,6 +73,23 @@ impl Type {
             (left, right) if left == right => left,
             (Self::List(left), Self::List(right)) => {
                 Self::list(Self::common([left, right].map(Rc::unwrap_or_clone)))
+            }
+            (Self::Record(left), Self::Record(right)) => {
+                let field = |(name, own): &(&'static str, Self)| {
+                    (
+                        *name,
+                        Self::common([own.clone(), Self::Record(right.clone()).field(Some(name))]),
+                    )
+                };
+                Self::Record(left.iter().map(field).collect())
+            }
+            (Self::Choice(left), Self::Choice(right)) if left.valid == right.valid => {
+                // Of two reasons for ruling a value out, the one that names another value says more.
+                let in_both = left.ruled_out.iter().filter_map(|own| {
+                    let other = right.ruled_out.iter().find(|other| other.value == own.value)?;
+                    Some(if own.instead.is_some() { own } else { other }.clone())
+                });
+                Self::choice(&left.valid, in_both.collect())
             }
             (Self::Text | Self::Choice(_), Self::Text | Self::Choice(_)) => Self::Text,
             _ => Self::Unknown,

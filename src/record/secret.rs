@@ -13,7 +13,9 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
+use super::wording::hex;
 use super::{Values, garbled};
 
 pub const MASK: &str = "***";
@@ -51,9 +53,18 @@ pub fn is_credential(name: &str) -> bool {
     signs.iter().any(|sign| name.contains(sign))
 }
 
-/// How long a part of a secret with this name must be for it to be masked on its own.
-fn shortest_part(name: &str, otherwise: usize) -> usize {
-    if is_credential(name) { otherwise.min(SHORTEST) } else { otherwise }
+/// A name for a value that may well match by chance, such as the password `postgres`. It changes
+/// with the value, so that stored text is never filled in with another one. Its 16 bits tell a
+/// change, and are too few to guess the value from.
+fn tagged(name: &str, value: &str) -> String {
+    format!("{name}{TAG}{}", hex(&Sha256::digest(value)[..2]))
+}
+
+const TAG: char = '~';
+
+/// The secret that a reference is to, as users know it.
+pub fn name_in(reference: &str) -> String {
+    reference.split(TAG).next().unwrap_or_default().replace("./", "")
 }
 
 /// What a value is escaped with inside a URL.
@@ -79,7 +90,8 @@ impl Secrets {
     pub fn add_inherited(&mut self, names: &[String]) {
         for name in names {
             if let (None, Ok(value)) = (self.get(name), std::env::var(name)) {
-                self.learn(name, &value.into());
+                self.learn(&tagged(name, &value), &value.as_str().into());
+                self.values.insert(name.clone(), value);
             }
         }
     }
@@ -132,7 +144,11 @@ impl Secrets {
             }
             Value::Object(fields) => {
                 for (key, field) in fields {
-                    self.learn_from(shortest_part(key, shortest), &format!("{name}/{key}"), field);
+                    let name = format!("{name}/{key}");
+                    self.learn_from(shortest, &name, field);
+                    if shortest > SHORTEST && is_credential(key) {
+                        self.learn(&tagged(&name, &field.to_string()), field);
+                    }
                 }
             }
             Value::Number(number) => self.learn_from(shortest, name, &number.to_string().into()),
@@ -158,13 +174,17 @@ impl Secrets {
             self.learn_from(SHORTEST_PART, name, &text.lines().collect());
         }
         for (variable, part) in text.lines().filter_map(assignment) {
-            let shortest = shortest_part(variable, SHORTEST_PART);
-            if part.len() >= shortest && !matches!(&*part, "true" | "false" | "null") {
-                self.seek(&format!("{name}/{variable}"), &part);
+            let name = format!("{name}/{variable}");
+            match part.len() {
+                SHORTEST_PART.. => self.seek(&name, &part),
+                SHORTEST.. if is_credential(variable) => {
+                    self.learn(&tagged(&name, &part), &part.into())
+                }
+                _ => {}
             }
         }
         if let Some(password) = password_in(text).filter(|password| password.len() >= SHORTEST) {
-            self.seek(&format!("{name}/@password"), password);
+            self.seek(&tagged(&format!("{name}/password"), password), password);
         }
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Commands;
-use crate::engine::{Refusal, Restart, RestartRequest, has_cleanup_left};
+use crate::engine::{Refusal, Restart, RestartRequest, check_cleanup_repeatable, has_cleanup_left};
 use crate::record::secret::mask;
 use crate::record::wording::{first_of, listed, rounded};
 use crate::record::{Node, Nodes, Run, RunStatus, Status};
@@ -51,15 +51,20 @@ impl Advice {
     pub fn to_go_on(store: &Store, run: &Run, commands: &Commands) -> Result<Self> {
         if let Err(problem) = Restart::check_status(run, false) {
             let cancel = |flags: &[String]| commands.line(&["cancel", &run.id], flags);
-            let mut ways = Vec::new();
+            let (mut reasons, mut ways) = (vec![problem.message], Vec::new());
             if run.status != RunStatus::Running && has_cleanup_left(store, run)? {
-                ways.push(way("its clean-up has failed or was cut short; finish it", cancel(&[])));
+                match check_cleanup_repeatable(store, run)? {
+                    Ok(()) => {
+                        ways.push(way("finish its clean-up, by the files that it had", cancel(&[])))
+                    }
+                    Err(refusal) => reasons.push(refusal.message),
+                }
                 ways.push(way(
-                    "or give that up, if it was done by hand",
+                    "give the rest of its clean-up up, once that is done by hand",
                     cancel(&["--force".into()]),
                 ));
             }
-            return Ok(Self { reasons: vec![problem.message], ways, ..Self::default() });
+            return Ok(Self { reasons, ways, ..Self::default() });
         }
         let plan = |pinned| {
             Restart::plan(
@@ -68,7 +73,7 @@ impl Advice {
                 RestartRequest { pinned, ..RestartRequest::default() },
             )
         };
-        let (restart, flags, mut reasons) = match plan(false) {
+        let (restart, mut flags, mut reasons) = match plan(false) {
             Ok(restart) => (restart, Vec::new(), Vec::new()),
             Err(_) => {
                 let reason = "its files, as they are now, have a mistake or need a new input; \
@@ -76,6 +81,10 @@ impl Advice {
                 (plan(true)?, vec!["--pinned".into()], vec![reason.into()])
             }
         };
+        if let Some(refusal) = restart.lock_refusal(store)? {
+            reasons.push(format!("{refusal}, and only a scheduler waits for that"));
+            flags.push("--detach".into());
+        }
         let mut advice = Self::for_restart(store, &restart, &flags, commands);
         advice.restartable &= flags.is_empty();
         advice.reasons.append(&mut reasons);

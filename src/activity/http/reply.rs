@@ -52,6 +52,8 @@ fn header_text(headers: &HeaderMap, name: &HeaderName) -> String {
     garbled::decode(&lines.join(&b", "[..]))
 }
 
+const COMPRESSIONS: [&str; 5] = ["gzip", "deflate", "br", "zstd", "compress"];
+
 fn body_text(
     request: &Request,
     headers: &HeaderMap,
@@ -62,7 +64,8 @@ fn body_text(
     let codings = [CONTENT_ENCODING, TRANSFER_ENCODING].map(|name| header_text(headers, &name));
     for coding in codings.join(",").to_lowercase().rsplit(',').map(str::trim) {
         // The reply to a HEAD, and a 304, describe a body that they do not have.
-        if bytes.is_empty() || matches!(coding, "" | "identity" | "chunked") {
+        // And some servers name no compression there, but `none` or a charset.
+        if bytes.is_empty() || !COMPRESSIONS.contains(&coding.trim_start_matches("x-")) {
             continue;
         }
         let Some(unpacked) = unpack(coding, &bytes) else {
@@ -78,6 +81,8 @@ fn body_text(
     Ok(match encoding.map(|encoding| encoding.decode(&bytes)) {
         Some((text, _, false)) => text.into(),
         Some((text, _, true)) => garbled::marked(&text),
+        // Whatever the charset is, this is how it writes ASCII.
+        None if bytes.is_ascii() && !bytes.contains(&0) => garbled::decode(&bytes),
         None => unreadable(&bytes),
     })
 }
@@ -103,6 +108,7 @@ fn encoding(charset: &str) -> Option<&'static Encoding> {
     match &*charset.to_lowercase() {
         // The library takes these for Windows-1252, and would make a letter of any stray byte.
         "us-ascii" | "ascii" => Some(UTF_8),
+        "utf8mb3" | "utf8mb4" | "binary" => Some(UTF_8),
         label => Encoding::for_label_no_replacement(label.as_bytes()),
     }
 }

@@ -188,7 +188,8 @@ impl Builder<'_, '_> {
         vec![RuledOut {
             value: "failed",
             instead,
-            may_be_denied: instead.is_none(),
+            // A test of all items is a gate, which `--on-failure continue` would open.
+            may_be_denied: instead.is_none() && !outline.kind.is_loop(),
             help: help.into(),
         }]
     }

@@ -78,6 +78,9 @@ impl Pass<'_> {
             _ => self.is_entered(&key.body()),
         };
         match self.next_move(&key, node, is_entered_within) {
+            // The walk must find it under way, to go in and clean its child up.
+            Some(Move::Reopen { .. })
+                if self.facts.cancels.contains(&key) && node.ending().is_none() => {}
             Some(Move::Reopen { ends_wait }) => {
                 let is_repeated = node.may_have_acted()
                     && node.retry_at().is_none()

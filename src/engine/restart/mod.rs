@@ -13,7 +13,7 @@ use super::ambient::{Ambient, secrets_of, unsealed};
 use super::journal::Journal;
 use super::plan::{self, Facts, Line, Plan, Refusal, Request};
 use super::takeover::take_over;
-use super::{Host, Mode, Runner};
+use super::{Host, Mode, Runner, locks};
 use crate::definition::Definition;
 use crate::record::secret::Secrets;
 use crate::record::{Key, Nodes, Payload, Problem, Run, RunStatus, Values};
@@ -175,6 +175,15 @@ impl Restart {
             .collect()
     }
 
+    /// The refusal, if another run holds the process's `lock`.
+    pub fn lock_refusal(&self, store: &Store) -> Result<Option<Problem>> {
+        let ambient =
+            Ambient::root(&self.run.id, &self.dir, &self.definition, &self.secrets, &self.inputs);
+        let Ok(Some(name)) = ambient.lock_name() else { return Ok(None) };
+        let other = locks::holder(store, &name)?.filter(|holder| holder.number != self.run.number);
+        Ok(other.map(|holder| locks::refusal(&holder, &self.hide(&name))))
+    }
+
     /// Text as it may be shown.
     pub fn hide(&self, text: &str) -> String {
         self.secrets.hide(text)
@@ -203,9 +212,10 @@ impl Restart {
         let lock = Ambient::root(&run.id, &dir, &definition, &secrets, &inputs).lock_name()?;
         run.options.seal(&secrets);
         let lock = mode.and(lock);
-        lock.iter().try_for_each(|name| host.let_survivors_end(name))?;
+        lock.iter().try_for_each(|name| locks::let_survivors_end(&host.store, name))?;
         host.store.write(|| {
-            lock.iter().try_for_each(|name| host.require_lock(name, run.number, &secrets))?;
+            lock.iter()
+                .try_for_each(|name| locks::require(&host.store, name, run.number, &secrets))?;
             host.store.declare_secrets(&definition)
         })?;
         let journal = Journal::new(host, run.number, self.nodes, secrets)?;

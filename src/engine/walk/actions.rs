@@ -12,9 +12,7 @@ use crate::engine::outcome::Outcome;
 use crate::expr::{Dynamic, size_of};
 use crate::record::secret::is_credential;
 use crate::record::wording::excerpt;
-use crate::record::{
-    Failure, FailureKind, Happening, Key, Status, Time, Transition, Values, garbled, limits,
-};
+use crate::record::{Failure, FailureKind, Happening, Key, Transition, Values, garbled, limits};
 use crate::store::{Awaited, Change, Signal};
 
 impl<'a> Context<'a> {

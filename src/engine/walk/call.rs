@@ -71,9 +71,9 @@ impl<'a> Context<'a> {
         let (inner, broken_env) = self.entered();
         let is_due = self.recorded(key).is_none() && !self.is_too_late(key);
         let lock = if is_due && broken_env.is_none() { inner.take_lock().await } else { Ok(None) };
-        let (lock, unready) = match lock {
-            Ok(lock) => (lock, broken_env.map(|failure| self.failed(key, failure))),
-            Err(failed @ Outcome::Failed(_)) => (None, Some(failed)),
+        let unready = broken_env.map(|failure| self.failed(key, failure));
+        let lock = match lock {
+            Ok(lock) => lock,
             // Without the lock, not even its `finally` may run.
             Err(outcome) => {
                 self.settle(key, &outcome);

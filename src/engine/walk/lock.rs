@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Context;
-use crate::engine::Mode;
 use crate::engine::outcome::Outcome;
+use crate::engine::{Mode, locks};
 use crate::expr::Template;
 use crate::record::secret::mask;
 use crate::record::{Failure, Happening, Key, LockUse, Time, Transition};
@@ -32,13 +32,15 @@ impl Context<'_> {
         };
         let sealed = self.journal().seal_text(&name);
         let mut taken = self.wait_for_lock(&name, &sealed).await;
-        // An instance that is stopped needs the lock only if it has clean-up to do.
-        if taken.is_err() && self.stop.halt().is_some() && self.host().stop().halt().is_none() {
-            let has_cleanup = self.journal().node(key).started().is_some()
-                && self.runner.definition.has_cleanup();
+        // An instance that is stopped needs the lock only for the clean-up of what it has begun.
+        let is_stopped = self.stop.halt().is_some() && self.host().stop().halt().is_none();
+        if taken.is_err() && is_stopped && self.journal().node(key).started().is_some() {
             let cleanup =
                 Context { stop: self.stop.for_cleanup(), in_cleanup: true, ..self.clone() };
-            taken = if has_cleanup { cleanup.wait_for_lock(&name, &sealed).await } else { Ok(()) };
+            taken = match self.runner.definition.has_cleanup() {
+                true => cleanup.wait_for_lock(&name, &sealed).await,
+                false => Ok(()),
+            };
         }
         match taken {
             Ok(()) => Ok(Some(sealed)),
@@ -85,13 +87,7 @@ impl Context<'_> {
             };
             if std::mem::take(&mut is_first_try) {
                 if turns.would_deadlock(key, blocker.clone()) {
-                    let message = format!(
-                        "{} has the lock `{}`, and waits for one that is held here; take locks in \
-                         the same order everywhere",
-                        blocker.path(),
-                        mask(sealed)
-                    );
-                    return Err(self.failed(key, Failure::limit(message)));
+                    return Err(self.deadlocked(&blocker.path(), sealed));
                 }
                 turns.set_waiting(key, Some(sealed));
                 self.note_lock(sealed, false);
@@ -114,9 +110,19 @@ impl Context<'_> {
     async fn wait_for_other_runs(&self, name: &str, sealed: &str) -> Result<(), Outcome> {
         let (host, key) = (self.host(), &self.instance.key);
         let mut is_first_try = true;
-        while !matches!(host.or_fail(host.take_lock(name, self.runner.run.number)), Some(Ok(()))) {
+        let held = self.runner.turns.held_around(key);
+        loop {
+            let holder = match host.or_fail(locks::take(&host.store, name, self.runner.run.number))
+            {
+                Some(Ok(())) => return Ok(()),
+                Some(Err(holder)) => holder,
+                None => return Err(self.stop.stopped(key).await),
+            };
             if std::mem::take(&mut is_first_try) {
                 self.note_lock(sealed, false);
+                if !held.is_empty() {
+                    self.check_deadlock(&holder.id, sealed, &held).await?;
+                }
             }
             if self.runner.mode != Mode::Scheduler || self.in_cleanup {
                 self.sit_out(key, Time::after(POLL)).await?;
@@ -127,10 +133,35 @@ impl Context<'_> {
                     self.runner.wanted_locks.borrow_mut().push(name.into());
                     return Err(Outcome::Parked);
                 }
-                held => held?,
+                polled => polled?,
             }
         }
-        Ok(())
+    }
+
+    /// Each run commits its wait before it looks, so the later of two sees the other's.
+    async fn check_deadlock(
+        &self,
+        holder: &str,
+        sealed: &str,
+        held: &[String],
+    ) -> Result<(), Outcome> {
+        let (host, _busy) = (self.host(), self.runner.lull.busy());
+        host.commit().await;
+        let found =
+            locks::is_deadlocked(&host.store, &self.journal().secrets.borrow(), sealed, held);
+        match host.or_fail(found) {
+            Some(true) => Err(self.deadlocked(&format!("run {holder}"), sealed)),
+            _ => Ok(()),
+        }
+    }
+
+    fn deadlocked(&self, holder: &str, sealed: &str) -> Outcome {
+        let message = format!(
+            "{holder} has the lock `{}`, and waits for one that is held here; take locks in the \
+             same order everywhere",
+            mask(sealed)
+        );
+        self.failed(&self.instance.key, Failure::limit(message))
     }
 
     /// An instance that waits keeps its turn. So does one that a signal or a fault has stopped,

@@ -8,9 +8,7 @@ use super::step::Role;
 use crate::definition::{Repeat, Setting, Step};
 use crate::engine::outcome::Outcome;
 use crate::record::wording::{counted, excerpt};
-use crate::record::{
-    Ending, Failure, Happening, Key, NodeKind, OnFailure, Payload, Time, Transition,
-};
+use crate::record::{Ending, Failure, Happening, Key, NodeKind, OnFailure, Payload, Transition};
 
 impl<'a> Context<'a> {
     pub(super) async fn repeat(&self, key: &Key, step: &'a Step, repeat: &Repeat) -> Work {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Context;
 use crate::engine::ambient::{Ambient, field_of, unsealed};
 use crate::expr::{Bound, Name, RESULT, Read, Scope, size_of, text_of};
-use crate::record::{Ending, Key, NodeKind, Reason, Status, Values, limits};
+use crate::record::{Ending, Key, NodeKind, Reason, Status, Values, garbled, limits};
 
 /// The large values that were read last. Without it, a loop that looks each item up in a long list
 /// would convert the list once for each.
@@ -117,6 +117,11 @@ impl Scope for Context<'_> {
 
     fn remark(&self, read: &Read) -> Option<String> {
         let key = self.step_read_by(read)?;
+        let payload = self.journal().payload(&key);
+        if payload.outputs.get("body").and_then(Value::as_str).is_some_and(garbled::is_marked) {
+            let why = "its bytes, charset or compression cannot be read";
+            return Some(format!("the body of `{}` is not UTF-8: {why}", key.path()));
+        }
         let status = self.result(&key, Some("status")).ok()?;
         (status != Status::Succeeded.name())
             .then(|| format!("`{}` is {}", key.path(), text_of(&status)))

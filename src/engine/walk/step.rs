@@ -11,7 +11,7 @@ use super::handlers::{Handlers, Work};
 use crate::definition::{Iteration, Step};
 use crate::engine::outcome::Outcome;
 use crate::expr::Read;
-use crate::record::{Failure, Happening, Key, Node, NodeKind, OnFailure, Status, Time, Transition};
+use crate::record::{Failure, Happening, Key, Node, NodeKind, OnFailure, Status, Transition};
 
 /// What a node is to the step that it comes from.
 #[derive(Clone, Copy)]

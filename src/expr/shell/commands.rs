@@ -113,7 +113,9 @@ impl Scanner<'_> {
             "[[" => self.check_test(args, true),
             "[" | "test" => self.check_test(args, false),
             "printf" => self.check_printf(args),
-            "read" | "mapfile" | "readarray" => self.check_read(args, &command.here_strings),
+            "read" => self.check_read(args, &command.here_strings, "dinNptu"),
+            "mapfile" | "readarray" => self.check_read(args, &command.here_strings, "cdnOsu"),
+            "compgen" if args.len() == 2 && args[0].text == "-G" => {}
             "declare" | "typeset" | "local" | "export" | "readonly" => {
                 self.check_declaration(&name, args);
             }
@@ -162,6 +164,9 @@ impl Scanner<'_> {
 
     fn assign(&mut self, word: &Word, name: &str) {
         self.direct(word).for_each(|place| place.assigned_to.push(name.into()));
+        self.places[word.places.clone()]
+            .iter_mut()
+            .for_each(|place| place.flows_to.push(name.into()));
     }
 
     /// Refuses text among the word's own values, though not in a `$(…)` inside it.
@@ -217,7 +222,7 @@ impl Scanner<'_> {
         }
     }
 
-    fn check_read(&mut self, args: &[Word], here_strings: &[Word]) {
+    fn check_read(&mut self, args: &[Word], here_strings: &[Word], options: &str) {
         let mut is_data = false;
         for word in args {
             let text = word.unquoted();
@@ -225,8 +230,8 @@ impl Scanner<'_> {
                 self.evaluate(word, Hazard::NAME);
                 here_strings.iter().for_each(|input| self.assign(input, &text));
             }
-            // What follows `-p` is a prompt, `-d` a delimiter, and `-i` a text to start with.
-            is_data = !is_data && text.starts_with('-') && text.ends_with(['p', 'd', 'i']);
+            // These options take a prompt, a delimiter, a count and the like.
+            is_data = !is_data && text.starts_with('-') && text.ends_with(|c| options.contains(c));
         }
     }
 
@@ -276,7 +281,7 @@ impl Scanner<'_> {
         // In `n=$N; echo $((n))` it is the text of `N` that is evaluated.
         for (name, text) in std::mem::take(&mut self.assignments).into_iter().rev() {
             let is_evaluated = self.evaluating.contains(&name) || self.evaluated.contains(&name);
-            if is_evaluated && !text.contains("$(") {
+            if is_evaluated {
                 self.note_evaluated(&text);
             }
         }

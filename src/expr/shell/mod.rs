@@ -8,7 +8,8 @@ mod scan;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use place::{HOLE, Hazard, Quoting};
+use commands::is_name_char;
+use place::{ARGUMENTS, HOLE, Hazard, Quoting};
 use scan::Scanner;
 use serde_json::Value;
 
@@ -37,7 +38,7 @@ struct ScriptValue {
     /// Why only an int may stand here.
     hazard: Option<Hazard>,
     in_format: bool,
-    /// Whether the script assigns it to a variable that it evaluates.
+    /// Whether it may get into a variable that it evaluates.
     is_evaluated: bool,
 }
 
@@ -119,7 +120,8 @@ impl Script {
                 expression,
                 hazard: place.hazard,
                 in_format: place.in_format,
-                is_evaluated: place.assigned_to.iter().any(|name| scan.evaluated.contains(name)),
+                is_evaluated: scan.evaluated.contains(ARGUMENTS)
+                    || place.flows_to.iter().any(|name| scan.evaluated.contains(name)),
             }));
         }
         if !mistakes.is_empty() {
@@ -167,21 +169,26 @@ impl Script {
 
     /// Fails if the script would run a command that is in this variable's text.
     pub fn check_variable(&self, name: &str, text: &str) -> Result<(), Failure> {
-        if self.evaluated.contains(name) { check_inert(name, text) } else { Ok(()) }
+        if self.evaluated.contains(name) || self.evaluated.contains(ARGUMENTS) {
+            check_inert(name, text)
+        } else {
+            Ok(())
+        }
     }
 }
 
 /// Where bash evaluates text, it runs the commands in a subscript, as in `a[$(command)]`.
 fn check_inert(name: &str, text: &str) -> Result<(), Failure> {
-    match text.split_once('[') {
-        Some((_, subscript)) if subscript.contains(['$', '`']) => {
-            Err(Failure::expression(format!(
-                "the script evaluates `{name}`, as arithmetic or as a name, and bash would run a \
-             command that is in its text; make it a number with `int(…)`"
-            )))
-        }
-        _ => Ok(()),
+    let has_command = |(at, _)| ["$(", "${", "`"].iter().any(|start| text[at..].contains(start));
+    // The first subscript is enough, since what follows it holds all of the others.
+    let first = text.match_indices('[').find(|(at, _)| text[..*at].ends_with(is_name_char));
+    if !first.is_some_and(has_command) {
+        return Ok(());
     }
+    Err(Failure::expression(format!(
+        "`{name}` may reach a place where the script evaluates text, such as arithmetic, and bash \
+         would run a command that is in it; if it is a number, write `int(…)` around it"
+    )))
 }
 
 impl ScriptValue {

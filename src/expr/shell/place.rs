@@ -3,6 +3,9 @@
 /// Stands for a value in the text that is scanned. No script holds one.
 pub const HOLE: char = '\0';
 
+/// Stands for `$1` and the like among the names of variables. Any value may become an argument.
+pub const ARGUMENTS: &str = "@";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Quoting {
     Bare,
@@ -33,8 +36,8 @@ impl Hazard {
     }
 
     const USE_ENV: &str = "pass it in `env`, and read the variable in the script";
-    const USE_INT: &str =
-        "make it a number: write `int(…)` around it, or give the input `type: int`";
+    const USE_INT: &str = "for a number, write `int(…)` around it; for text, use another variable \
+        or command, or take the risk by passing it in `env`";
 
     pub const ARITHMETIC: Self = Self::for_text(
         "arithmetic, where bash runs text as code",
@@ -84,4 +87,6 @@ pub struct Place {
     pub may_split: bool,
     /// The script's variables that it is assigned to.
     pub assigned_to: Vec<String>,
+    /// Those too, and the ones that are assigned what a command makes of it.
+    pub flows_to: Vec<String>,
 }

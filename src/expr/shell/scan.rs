@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::commands::{Command, Word, is_name_char};
-use super::place::{HOLE, Hazard, Place, Quoting};
+use super::place::{ARGUMENTS, HOLE, Hazard, Place, Quoting};
 
 /// Deeper than any script that a person writes, and well within the stack.
 const DEEPEST: usize = 200;
@@ -91,6 +91,7 @@ impl<'a> Scanner<'a> {
                 in_format: false,
                 may_split: false,
                 assigned_to: Vec::new(),
+                flows_to: Vec::new(),
             });
         }
         self.at += c.len_utf8();
@@ -120,7 +121,15 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn note_evaluated(&mut self, text: &str) {
+        // Of `${#name}`, only the length is evaluated.
+        let text = text.replace("${#", "${0");
         self.evaluated.extend(text.split(|c| !is_name_char(c)).map(String::from));
+        let is_argument = |rest: &str| {
+            rest.trim_start_matches('{').starts_with(|c| matches!(c, '1'..='9' | '@' | '*'))
+        };
+        if text.split('$').skip(1).any(is_argument) {
+            self.evaluated.insert(ARGUMENTS.into());
+        }
     }
 
     fn nested(&mut self, scan: impl FnOnce(&mut Self)) {
@@ -344,6 +353,7 @@ impl<'a> Scanner<'a> {
         for place in &mut self.places[in_result.unwrap_or(end)..] {
             place.may_split |= quoting == Quoting::Bare;
             place.assigned_to.extend(assigns.then(|| name.into()));
+            place.flows_to.extend(assigns.then(|| name.into()));
         }
         if is_slice {
             self.refuse(first..end, Hazard::ARITHMETIC);

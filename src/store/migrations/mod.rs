@@ -21,18 +21,19 @@ fn to_format_2(store: &Store) -> Result<()> {
         // One run's unreadable files must not keep the others from opening.
         Definition::stored(&json(row, 0)?).map_or(Ok(()), |it| store.declare_secrets(&it))
     })?;
-    import_reserved_locks(store)?;
+    import_locks(store)?;
     separate_shared_paths(store)
 }
 
-/// Format 1 had a file for each lock, which named the parked run that kept it.
-fn import_reserved_locks(store: &Store) -> Result<()> {
+/// Format 1 had a file for each lock. It named the last run to take it, and said if that had parked.
+fn import_locks(store: &Store) -> Result<()> {
+    let sql = "INSERT INTO locks SELECT ?, number FROM runs WHERE id = ?
+               AND (? OR status = 'running' OR status = 'interrupted' AND wake IS NOT NULL)";
     for file in store.dir.join("locks").read_dir().into_iter().flatten() {
         let file = file?;
-        if let Some(id) = std::fs::read_to_string(file.path())?.strip_suffix("\nreserved") {
-            let sql = "INSERT INTO locks SELECT ?, number FROM runs WHERE id = ?";
-            store.execute(sql, params![file.file_name().to_string_lossy(), id])?;
-        }
+        let text = std::fs::read_to_string(file.path())?;
+        let (id, is_parked) = (text.lines().next(), text.ends_with("\nreserved"));
+        store.execute(sql, params![file.file_name().to_string_lossy(), id, is_parked])?;
     }
     Ok(())
 }

@@ -112,8 +112,15 @@ fn an_item_of_a_list_of_ints_is_an_int() {
 
 #[test]
 fn a_command_in_a_variable_that_the_script_evaluates_fails_the_step() {
-    let scripts =
-        ["echo $((V + 1))", "[[ $V -gt 1 ]]", "n=$V; let n++", "n=TEXT; echo $((n))", "echo ${!V}"];
+    let scripts = [
+        "echo $((V + 1))",
+        "[[ $V -gt 1 ]]",
+        "n=$V; let n++",
+        "n=TEXT; echo $((n))",
+        "echo ${!V}",
+        "next() { echo $(($1 + 1)); }; next TEXT",
+        "n=$(echo TEXT); echo $((n))",
+    ];
     each(scripts, |text| {
         let project = script(text);
         project.run(&[]).exits(1).says("int(");
@@ -133,5 +140,19 @@ fn values_work_under_a_bash_or_sh_of_ones_own() {
         let run = "printf '[%s]' ${{ 'a *' }} $((${{ 1 }} + 1))";
         let process = json!({"defaults": {"shell": shell}, "steps": [{"id": "a", "run": run}]});
         assert_eq!(Project::new(&process.to_string()).run(&[]).ok().stdout, "[a *][2]");
+    });
+}
+
+#[test]
+fn text_that_holds_no_command_or_is_only_measured_passes() {
+    let rows = [
+        ("echo $((${#V} * 0))", PAYLOAD),
+        ("declare -A seen; seen[$V]=0; echo ${seen[$V]}", "Fix a[$i]"),
+        (r#"echo $(($(grep -c x <<< "$V" || :)))"#, r#"["$(date)"]"#),
+        ("read -n TEXT x <<< 01; echo $x", "1"),
+        ("compgen -G TEXT > /dev/null || echo 0", PAYLOAD),
+    ];
+    each(rows, |(text, value)| {
+        assert_eq!(script(text).run(&["--set", &format!("text={value}")]).ok().stdout, "0\n");
     });
 }

@@ -17,6 +17,7 @@ fn gated_by(condition: &str) -> Project {
           - {id: lax, run: 'false', on_failure: continue}
           - {id: caught, run: 'false', catch: [{id: noted, set: {}}]}
           - {id: each, for_each: [1, 2], run: 'false', on_failure: continue}
+          - {id: plain, for_each: [1], run: 'true'}
           - {id: block, on_failure: continue, steps: [{id: inner, run: 'false'}]}
           - {id: gate, if: CONDITION, run: echo open >> log}
         "#;
@@ -46,6 +47,8 @@ fn the_check_refuses_a_test_that_cannot_do_what_it_says() {
         ("steps.each.results.filter(r, r.status == 'faild').size() > 0", "did you mean"),
         ("steps.each.status == 'discarded'", "steps.each.results.exists"),
         ("steps.lax.status == 'failed'", "'discarded'"),
+        ("[steps.a, steps.lax].exists(r, r.status == 'failed')", "'discarded'"),
+        ("steps.plain.results.all(r, r.status != 'failed')", "'discarded'"),
         ("steps.caught.status != 'failed'", "'recovered'"),
         ("steps.a.status == 'failed'", "`catch` or `finally`"),
     ];

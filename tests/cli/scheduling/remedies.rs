@@ -164,3 +164,14 @@ fn clean_up_that_a_scheduler_cannot_start_is_listed() {
     project.shell("KEY=walnut flowrun cancel r").ok();
     assert!(incidents(&project).is_empty());
 }
+
+#[test]
+fn clean_up_that_is_not_safe_to_repeat_is_not_tried_again() {
+    let project = Project::new(&CLEANUP.replace("id: second,", "id: second, restartable: false,"));
+    project.run(&[]).exits(3);
+    project.cli(&["cancel", "r"]).ok();
+    project.touch("ok");
+    project.cli(&["cancel", "r"]).exits(5).says("not safe to repeat");
+    project.shell(only_incident(&project)["command"].as_str().unwrap()).ok();
+    assert_eq!(project.log(), "first");
+}

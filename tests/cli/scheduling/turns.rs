@@ -144,3 +144,70 @@ fn long_runs_do_not_keep_a_new_one_out() {
     project.run(&["--detach"]).ok();
     until_run_is(&project, "l1", "succeeded");
 }
+
+#[test]
+fn a_child_that_never_got_its_lock_has_no_clean_up() {
+    each([&["cancel", "B"][..], &["cancel", "B", "c"]], |cancel| {
+        let project = gated(&format!("{HELD}finally: [{{id: f, run: echo tidy >> log}}]"))
+            .with("caller.yaml", "steps: [{id: c, call: p.yaml}]");
+        let _holder = project.start(&[]);
+        project.until_logged("r");
+        detach(&project, "caller.yaml", "B");
+        once(&project);
+        project.cli(cancel).ok();
+        until_run_is(&project, "B", "cancelled");
+        assert_eq!(project.log(), "r");
+    });
+}
+
+#[test]
+fn a_childs_clean_up_is_not_lost_if_its_cancel_is_interrupted() {
+    let waiting =
+        "lock: db\nsteps: [{id: w, wait_for: go}]\nfinally: [{id: f, run: echo tidy >> log}]";
+    let project =
+        gated(HELD).with("w.yaml", waiting).with("caller.yaml", "steps: [{id: c, call: w.yaml}]");
+    project.cli(&["run", "caller.yaml", "--id", "w"]).exits(3);
+    let holder = project.start(&[]);
+    project.until_logged("r");
+    let cancel = project.background(&["cancel", "w", "c"]);
+    until("the cancel to wait", || cancel.stderr().contains("waits for the lock"));
+    cancel.stop(Signal::SIGTERM);
+    project.touch("go");
+    holder.wait().ok();
+    once(&project);
+    until_run_is(&project, "w", "cancelled");
+    assert_eq!(project.log(), "r tidy");
+}
+
+#[test]
+fn runs_that_wait_for_each_others_locks_do_not_wait_for_ever() {
+    let project = gated("");
+    for (own, other) in [("x", "y"), ("y", "x")] {
+        let steps = format!(
+            "[{{id: s, run: touch {own}; sh await {other}}}, {{id: c, call: in-{other}.yaml}}]"
+        );
+        project.write(&format!("{own}.yaml"), &format!("lock: {own}\nsteps: {steps}"));
+        project.write(
+            &format!("in-{own}.yaml"),
+            &format!("lock: {own}\nsteps: [{{id: s, set: {{}}}}]"),
+        );
+    }
+    detach(&project, "x.yaml", "x");
+    detach(&project, "y.yaml", "y");
+    once(&project).says("same order");
+    assert_eq!(project.cli(&["status", "--state", "waiting", "--json"]).ok().stdout, "[]\n");
+}
+
+#[test]
+fn a_restart_that_a_lock_would_refuse_is_not_advised() {
+    let project = gated(HELD).with("failing.yaml", "lock: db\nsteps: [{id: a, fail: no}]");
+    project.cli(&["run", "failing.yaml", "--id", "f"]).exits(1);
+    let _holder = project.start(&[]);
+    project.until_logged("r");
+    project.cli(&["restart", "f", "--dry-run"]).exits(5).says("run r holds the lock");
+    project
+        .cli(&["incidents"])
+        .ok()
+        .prints("run r holds the lock")
+        .prints("flowrun restart f --detach");
+}

@@ -65,7 +65,7 @@ fn a_body_that_cannot_be_read_gives_no_json_and_leaves_the_status() {
         ("Content-Type: application/json", b"[\"M\xfcller\"]".to_vec()),
         ("Content-Type: application/json; charset=us-ascii", b"[\"M\xfcller\"]".into()),
         ("Content-Type: application/json; charset=shift_jis", b"[\"\x81\"]".into()),
-        ("Content-Type: application/json; charset=unheard-of", "[1]".into()),
+        ("Content-Type: application/json; charset=unheard-of", "[\"Müller\"]".into()),
         ("Content-Encoding: br", "[1]".into()),
         (GZIP, "[1]".into()),
         (GZIP, halved(gzip(&padded))),
@@ -132,4 +132,13 @@ fn an_expression_that_reads_an_unreadable_body_fails() {
         "steps: [{id: a, http: {url: BASE}}, {id: b, set: {it: '${{ steps.a.outputs.body }}'}}]",
     );
     project.run(&[]).exits(1).says("not UTF-8");
+}
+
+#[test]
+fn a_label_that_means_nothing_does_not_make_plain_json_unreadable() {
+    let labels = ["Content-Encoding: none", "Content-Type: application/json; charset=unheard-of"];
+    for label in labels {
+        let server = super::Server::start([super::server::reply(200, &[label], "[1]")]);
+        assert_eq!(super::outputs(&super::calling(&server, "http: {url: BASE}"))["json"][0], 1);
+    }
 }

@@ -29,6 +29,7 @@ fn a_secret_steps_trace_is_dropped() {
     let scripts = [
         "set -x; token=$(cat vault); echo it broke >&2; false",
         "PS4=trace; set -x; token=$(cat vault); echo it broke >&2; false",
+        "bash -c 'PS4=at; set -x; token=$(cat vault)'; echo it broke >&2; false",
         "sh -xc 'token=$(cat vault); true'; echo it broke >&2; false",
         "bash -xc 'token=$(cat vault)'; echo it broke >&2; false",
     ];
@@ -85,4 +86,25 @@ fn on_github_workflow_commands_pass_without_a_prefix() {
     assert!(elsewhere.stdout.starts_with("a | ::add-mask"));
     let found = project.env("GITHUB_ACTIONS", "true").run(&["--prefix"]).ok();
     assert_eq!(found.stdout, "::add-mask::tok\n  ::group::x\na | :)\na | :\n");
+}
+
+#[test]
+fn text_that_matched_by_chance_is_not_filled_in_with_a_new_secret() {
+    let rows = [
+        ("", "postgres", "walnut-9"),
+        ("secrets: [PW]\n", r#"{"key": "post"}"#, r#"{"key": "next"}"#),
+    ];
+    each(rows, |(declared, old, new)| {
+        let steps = "steps: [{id: a, run: echo postgres}, {id: b, run: 'test -e ok; echo ${{ steps.a.stdout }} > log'}]";
+        let project = Project::new(&format!("{declared}{steps}"))
+            .with("other.yaml", "secrets: [PW]\nsteps: [{id: a, set: {}}]")
+            .env("PW", old);
+        project.cli(&["run", "other.yaml"]).ok();
+        project.run(&[]).exits(1);
+        let project = project.with("ok", "").env("PW", new);
+        project.restart(&[]).exits(1).says("the secret `PW");
+        let project = project.env("PW", old);
+        project.restart(&[]).ok();
+        assert_eq!(project.log(), "postgres");
+    });
 }
