@@ -7,6 +7,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::generated::{COMPUTED, REPEATED, generate};
+use super::outline::lineage;
 use crate::support::Project;
 use crate::support::advice::{plan, planned};
 use crate::support::work::Work;
@@ -20,12 +21,6 @@ fn ran(p: &Project) -> Paths {
     let paths: Paths = log.split_whitespace().map(str::to_owned).collect();
     assert_eq!(paths.len(), log.split_whitespace().count(), "{log}");
     paths
-}
-
-/// `a[1]/b` gives `a`, `a[1]` and `a[1]/b`.
-fn lineage(path: &str) -> impl Iterator<Item = &str> {
-    let ends = path.match_indices(['[', '/']).map(|(end, _)| &path[..end]);
-    ends.chain([path])
 }
 
 /// Asserts that the plan runs these programs, the steps around them and nothing else. It may stop
