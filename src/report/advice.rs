@@ -1,6 +1,7 @@
 //! Whether and how a run can go on. A command that it gives has been planned, and will be accepted.
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Commands;
@@ -42,7 +43,7 @@ impl Advice {
         let mut advice = Self::to_go_on(store, run, commands)?;
         if run.status == RunStatus::Waiting {
             let waiting = store.nodes_where(run.number, |_, status| status == Status::Waiting)?;
-            advice.add_waits(run, &waiting, commands);
+            advice.add_waits(store, run, &waiting, commands)?;
         }
         Ok(advice)
     }
@@ -135,7 +136,13 @@ impl Advice {
         Self { restartable: false, at, reasons, ways }
     }
 
-    fn add_waits(&mut self, run: &Run, nodes: &Nodes, commands: &Commands) {
+    fn add_waits(
+        &mut self,
+        store: &Store,
+        run: &Run,
+        nodes: &Nodes,
+        commands: &Commands,
+    ) -> Result<()> {
         let mut waiting: Vec<_> =
             nodes.0.iter().filter(|(_, node)| node.status() == Status::Waiting).collect();
         waiting.sort_by_key(|(_, node)| node.number());
@@ -145,10 +152,13 @@ impl Advice {
             .collect();
         self.reasons.splice(0..0, first_of(waits, MOST));
         let mut ways = Vec::new();
+        let mut open = IndexMap::<_, usize>::new();
         for name in waiting.iter().filter_map(|(_, node)| node.signal()) {
-            let command = commands.line(&["signal", &run.id, name], &[]);
-            if ways.len() < MOST && !ways.iter().any(|way: &Way| way.command == command) {
-                ways.push(way("send the signal", command));
+            *open.entry(name).or_default() += 1;
+        }
+        for (name, waits) in open {
+            if ways.len() < MOST && store.unused_signals(run.number, name)?.len() < waits {
+                ways.push(way("send the signal", commands.line(&["signal", &run.id, name], &[])));
             }
         }
         let then = if ways.is_empty() { "" } else { "then " };
@@ -160,6 +170,7 @@ impl Advice {
             self.ways[0].meaning = "or carry it on here".into();
         }
         self.ways.splice(0..0, ways);
+        Ok(())
     }
 
     /// Each command on a line of its own.

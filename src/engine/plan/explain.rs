@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Facts, Move, Plan, Request, Why};
 use crate::definition::{Action, Block, Process, Step};
-use crate::record::{Key, NodeKind, Slot, Status, named};
+use crate::record::{Key, Node, NodeKind, Slot, Status, named};
 
 named! {
     Intent {
@@ -95,7 +95,10 @@ impl Listing<'_> {
         if self.request.skip.contains(key) {
             return self.push(key, Intent::Skip, "--skip says that it was done by hand", false);
         }
-        let node = self.facts.nodes.get(key).filter(|_| !is_new);
+        // A step may have been skipped before the run came to the step around it.
+        let is_kept =
+            |node: &&Node| !is_new || node.status().is_finished() && !self.plan.discards(key);
+        let node = self.facts.nodes.get(key).filter(is_kept);
         let decides = if step.condition.is_some() && kind == step.kind() {
             ", if its condition holds"
         } else {

@@ -110,7 +110,7 @@ impl Restart {
         restart.remarks.append(&mut restart.plan.remarks);
         restart.remarks.extend(account::place(&restart.run.home.dir, &restart.dir));
         restart.check_indexes(&restart.request, &restart.plan)?;
-        restart.check_skips(store)?;
+        restart.check_skips(store, &restart.request)?;
         Ok(restart)
     }
 

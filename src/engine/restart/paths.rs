@@ -10,7 +10,7 @@ impl Restart {
         paths.iter().map(|path| self.locate_one(flag, path)).collect()
     }
 
-    fn locate_one(&self, flag: &str, path: &str) -> Result<Key, Problem> {
+    pub(super) fn locate_one(&self, flag: &str, path: &str) -> Result<Key, Problem> {
         let wrong = |why: String| {
             let hint = format!("`flowrun status {}` shows the paths", self.run.id);
             Problem::usage(format!("{flag} {path}: {why}")).hint(hint)
@@ -67,12 +67,12 @@ impl Restart {
         Ok(())
     }
 
-    pub(super) fn check_skips(&self, store: &Store) -> Result<(), Problem> {
-        if self.request.skip.is_empty() {
+    pub(super) fn check_skips(&self, store: &Store, request: &Request) -> Result<(), Problem> {
+        if request.skip.is_empty() {
             return Ok(());
         }
-        let unskipped = self.plan_for(store, &Request { skip: Vec::new(), ..self.request.clone() });
-        for key in &self.request.skip {
+        let unskipped = self.plan_for(store, &Request { skip: Vec::new(), ..request.clone() });
+        for key in &request.skip {
             let path = key.path();
             // It may be skipped again, to supply an output that was forgotten.
             let own =
@@ -89,7 +89,7 @@ impl Restart {
             }
             let at = self.definition.root.locate(key.as_str());
             let is_secret = at.is_ok_and(|at| at.step().is_some_and(|step| step.secret));
-            if is_secret && !self.request.outputs.is_empty() {
+            if is_secret && !request.outputs.is_empty() {
                 return Err(Problem::usage(format!(
                     "--output would store the values of {path}, which is a secret step"
                 )));

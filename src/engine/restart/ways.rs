@@ -56,6 +56,8 @@ impl Restart {
             if from.len() + skip.len() > MOST_PATHS || from.contains(&Key::root()) {
                 return None;
             }
+            let mut named = from.iter().chain(&skip);
+            named.try_for_each(|key| self.locate_one("", &key.path()).map(drop)).ok()?;
             let request = Request {
                 from: [&self.request.from[..], &from].concat(),
                 skip: [&self.request.skip[..], &skip].concat(),
@@ -63,6 +65,7 @@ impl Restart {
             };
             let plan = self.plan_for(store, &request);
             self.check_indexes(&request, &plan).ok()?;
+            self.check_skips(store, &request).ok()?;
             refusals = plan.refusals;
         }
         let meaning = match (from.is_empty(), skip.is_empty()) {

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::features::{LOCK, PROGRAM, SPARE, body_key};
 use super::generated::Files;
-use super::known_faults;
 use super::operator::{Operator, printed};
 
 pub type Detour = fn(Operator, &mut Rng);
@@ -29,10 +28,22 @@ fn restart_edited(mut copy: Operator, edit: fn(&mut Files)) {
 }
 
 fn restart_with_other_items(mut copy: Operator) {
-    for item in known_faults::unfinished_listed_items(&copy.project.state()) {
+    for item in unfinished_listed_items(&copy.project.state()) {
         copy.ledger.forget(item);
     }
     restart_edited(copy, |files| replace(files, "\"same\"", "\"other\""));
+}
+
+/// An item with another value is other work, so its `restartable: false` steps have not run yet.
+fn unfinished_listed_items(state: &Value) -> Vec<&str> {
+    let steps = state["steps"].as_array().unwrap().iter();
+    let unfinished = steps.filter(|step| step["status"] == "waiting" || step["status"] == "failed");
+    let paths = unfinished.map(|step| step["path"].as_str().unwrap());
+    paths
+        .filter(|path| {
+            path.ends_with(']') && path.rsplit('/').next().unwrap().starts_with("listed")
+        })
+        .collect()
 }
 
 fn replace(files: &mut Files, old: &str, new: &str) {

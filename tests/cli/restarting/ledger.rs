@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::generated::{COMPUTED, REPEATED};
-use super::known_faults;
 use super::outline::{Outline, is_within, lineage};
 use crate::support::advice::planned;
 
@@ -76,9 +75,6 @@ impl Ledger {
         };
         for path in planned(plan, "run") {
             if !self.outline.is_program(path) || starts.iter().any(|start| start.path == path) {
-                continue;
-            }
-            if known_faults::plans_skipped_step(plan, path, state) {
                 continue;
             }
             let is_passed_over = |outer| {

@@ -9,7 +9,6 @@ mod fine_edits;
 mod from;
 mod generated;
 mod inputs;
-mod known_faults;
 mod ledger;
 mod lock;
 mod moved;

@@ -9,7 +9,6 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::generated::{Files, write};
-use super::known_faults;
 use super::ledger::{Ledger, starts};
 use crate::support::work::Work;
 use crate::support::{Finished, Project};
@@ -20,8 +19,6 @@ pub struct Operator {
     pub project: Project,
     pub files: Files,
     pub ledger: Ledger,
-    /// The last command that was accepted.
-    previous: String,
     /// What led to this state, for the message of a test that fails.
     story: String,
     /// All commands and what they said, here and in every copy.
@@ -36,7 +33,6 @@ impl Operator {
             project,
             files,
             ledger: Ledger::default(),
-            previous: String::new(),
             story: String::new(),
             heard: Rc::default(),
         };
@@ -52,7 +48,6 @@ impl Operator {
             project,
             files: self.files.clone(),
             ledger: self.ledger.clone(),
-            previous: self.previous.clone(),
             story: format!("{}# in a copy\n", self.story),
             heard: self.heard.clone(),
         };
@@ -107,15 +102,16 @@ impl Operator {
 
         let starts = starts(&log);
         if let Some(dry_run) = dry_run.filter(|_| is_restart) {
-            // A dry run does not ask for the lock, which may be free by the time of the restart.
-            let is_accepted = is_accepted(&finished) || finished.stderr.contains("holds the lock");
-            assert_eq!(dry_run.code == 0, is_accepted, "the dry run disagrees: {dry_run:#?}");
+            assert_eq!(
+                dry_run.code == 0,
+                is_accepted(&finished),
+                "the dry run disagrees: {dry_run:#?}"
+            );
         }
         if !is_accepted(&finished) {
             assert_eq!(log, "", "a refused command ran programs");
             return finished;
         }
-        self.previous = command.into();
         if let Some(plan) = plan.as_ref().filter(|_| is_restart) {
             self.ledger.assert_all_planned(plan, &starts, &self.project.state());
             if command.contains(" --force") {
@@ -130,13 +126,7 @@ impl Operator {
     /// Runs a command that flowrun has printed, and asserts that it is accepted.
     pub fn follow(&mut self, command: &str) -> Finished {
         let finished = self.give(command);
-        let is_known = || {
-            known_faults::explain_refusal(&self.previous, command, &finished, &self.project.state())
-        };
-        assert!(
-            is_accepted(&finished) || is_known(),
-            "flowrun printed `{command}`, and does not accept it"
-        );
+        assert!(is_accepted(&finished), "flowrun printed `{command}`, and does not accept it");
         finished
     }
 
