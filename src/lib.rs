@@ -1,13 +1,13 @@
 //! flowrun's inner workings. The command line is the only interface.
 //!
-//! The folders, each of which imports only from those before it: `record`, `expr`, `definition`,
-//! `activity`, `store`, `engine`, `report`, `web`, `cli`.
+//! `docs/architecture.md` says what each folder is for, and in which order they import.
 
 mod activity;
 mod cli;
 mod definition;
 mod engine;
 mod expr;
+mod platform;
 mod record;
 mod report;
 mod store;

@@ -11,10 +11,10 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::rc::Rc;
 
-use nix::errno::Errno;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::Command;
 
+use crate::platform::{Errno, files};
 use crate::record::secret::{Masker, Secrets};
 
 /// Copies the pipe to `sink`, and once that is closed, to nowhere.
@@ -49,7 +49,7 @@ impl MaskedRelay {
     /// Copies some of what has come, and tells whether more may come.
     fn copy(&mut self) -> bool {
         let mut buffer = vec![0; 64 * 1024];
-        let size = match nix::unistd::read(&self.pipe, &mut buffer) {
+        let size = match files::read(&self.pipe, &mut buffer) {
             Err(Errno::EAGAIN) => {
                 // This tells the runtime to wait for more.
                 let _ = self.pipe.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));

@@ -2,19 +2,18 @@
 
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
 
-use nix::errno::Errno;
-use nix::sys::memfd::{MFdFlags, memfd_create};
 use tokio::process::{Child, Command};
 
 use super::program::Pipes;
-use super::{Files, Running, ShellScript, processes};
+use super::{Files, Running, ShellScript};
+use crate::platform::files::anonymous;
+use crate::platform::{Errno, processes};
 use crate::record::{Failure, FailureKind, limits};
 
 pub enum Line {
@@ -187,7 +186,7 @@ impl Invocation {
         let Some(text) = &self.stdin else {
             return Ok(if self.interactive { Stdio::inherit() } else { Stdio::null() });
         };
-        let mut file = File::from(memfd_create("stdin", MFdFlags::MFD_CLOEXEC)?);
+        let mut file = anonymous("stdin")?;
         file.write_all(text.as_bytes())?;
         file.rewind()?;
         Ok(file.into())

@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join_all};
-use nix::sys::signal::Signal;
-use nix::unistd::Pid;
 
-use super::processes::{Living, Reach, marked, realm};
-use super::{Roster, group, program, scratch};
+use super::{Roster, program, scratch};
+use crate::platform::processes::{Living, Reach, marked, realm};
+use crate::platform::{Pid, Signal, group};
 use crate::record::{Trace, Values};
 
 /// Takes the traces of the attempts that never ended, and tells how many of them still ran here.

@@ -9,16 +9,14 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::Child;
 use tokio::time::{Instant, sleep_until};
 
-use super::processes::{realm, ticks_since_boot};
-use super::{Capture, Terminal, group, slurm};
+use super::{Capture, slurm};
+use crate::platform::processes::{realm, ticks_since_boot};
+use crate::platform::terminal::Terminal;
+use crate::platform::{Errno, Pid, Signal, files, group};
 use crate::record::{Events, Failure, FailureKind, NotedGroup, Stream, Trace};
 
 /// How long output may trail the exit, as from `> >(tee log)`. A program left in the background
@@ -75,18 +73,18 @@ thread_local! {
 
 impl Pipe {
     fn new(reader: PipeReader) -> io::Result<Self> {
-        fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        files::set_nonblocking(&reader)?;
         Ok(Self(Some(Receiver::from_owned_fd_unchecked(reader.into())?)))
     }
 
     /// Reads once, without waiting, and tells how much came.
     fn read(&mut self, stream: Stream, capture: &mut Capture) -> usize {
         let Some(pipe) = &self.0 else { return 0 };
-        let size = BUFFER.with_borrow_mut(|buffer| match nix::unistd::read(pipe, buffer) {
+        let size = BUFFER.with_borrow_mut(|buffer| match files::read(pipe, buffer) {
             Ok(size @ 1..) => {
                 if size == 64 * 1024 {
                     // It writes faster than we read; a larger pipe means fewer switches between us.
-                    let _ = fcntl(pipe, FcntlArg::F_SETPIPE_SZ(CHUNK as i32));
+                    files::enlarge_pipe(pipe, CHUNK);
                 }
                 capture.push(stream, &buffer[..size]);
                 Some(size)
@@ -170,7 +168,7 @@ impl Running {
 
     /// Its process group, if programs in the background are still in it.
     pub fn remaining_group(&self) -> Option<NotedGroup> {
-        killpg(self.group, None).ok()?;
+        group::exists(self.group).then_some(())?;
         Some(NotedGroup { id: self.group.as_raw(), ticks: ticks_since_boot()?, realm: realm() })
     }
 

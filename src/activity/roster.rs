@@ -6,11 +6,9 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use nix::sys::signal::{Signal, raise};
-use nix::unistd::Pid;
-
-use super::group;
-use super::processes::{Living, realm, ticks_since_boot};
+use crate::platform::group;
+use crate::platform::processes::{Living, realm, ticks_since_boot};
+use crate::platform::{Pid, Signal, signals};
 
 const FILE: &str = "roster";
 const LINE: usize = 128;
@@ -58,7 +56,7 @@ impl Roster {
     pub fn suspend(&self) {
         let groups: Vec<_> = self.groups.borrow().iter().flatten().copied().collect();
         group::send(groups.clone(), Signal::SIGTSTP);
-        let _ = raise(Signal::SIGSTOP);
+        signals::stop_self();
         group::send(groups, Signal::SIGCONT);
     }
 

@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use super::program::Pipes;
 use super::{Control, files};
+use crate::platform::files::open_without_waiting;
 use crate::record::{Failure, FailureKind, Values, limits};
 
 pub const PREFIX: &str = "flowrun-";
@@ -61,7 +62,7 @@ pub struct Written {
 /// Reads up to a little past the limit.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     // A step may have put a pipe in its place.
-    let file = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?;
+    let file = open_without_waiting(path)?;
     let mut bytes = Vec::new();
     file.take(limits::OUTPUTS.most as u64 + 4096).read_to_end(&mut bytes)?;
     Ok(bytes)

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Global;
+use super::global::Global;
 use super::session::Session;
 use crate::engine::OnSignal;
 use crate::engine::cancel::{Cancelled, Target, cancel};

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Global, current_dir, error, print};
+use super::error;
+use super::global::{Global, current_dir, print};
 use crate::definition::Definition;
 use crate::report::mermaid;
 

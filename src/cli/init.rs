@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Global;
+use super::global::Global;
 use crate::record::Problem;
 
 /// Write a small working process to start from

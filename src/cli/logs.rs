@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Global;
+use super::global::Global;
 use crate::definition::Definition;
 use crate::record::Problem;
 use crate::report::logs;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::HumanBytes;
 
-use super::Global;
+use super::global::Global;
 use super::session::Session;
 use crate::engine::{OnSignal, shared_checkpoints};
 use crate::record::wording::{counted, first_of};

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::flags::{self, Assignment, Attending, Inputs, Running};
+use super::global::{Global, json_line, print};
 use super::session::Session;
-use super::{Global, json_line, print};
 use crate::engine::{self, Mode, Restart, RestartRequest};
 use crate::record::wording::excerpt;
 use crate::record::{Options, Problem, Run};

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::CommandFactory;
 
 use super::flags::{Attending, Inputs, Running};
+use super::global::{Global, current_dir, print};
+use super::restart;
 use super::session::Session;
-use super::{Cli, Global, current_dir, print, restart};
 use crate::definition::{Definition, PIPED, Process};
 use crate::engine::{Mode, Restart, RestartRequest, Start};
 use crate::expr::text_of;
@@ -32,7 +32,7 @@ Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 waiting, 4 cancelled 
 pub struct Args {
     /// The process file
     #[arg(required_unless_present = "help")]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     /// Name the run. An id that is in use is refused
     #[arg(long, value_parser = id)]
     id: Option<String>,
@@ -86,12 +86,7 @@ fn id(text: &str) -> Result<String, String> {
 impl Args {
     pub fn run(self, global: &Global) -> Result<u8> {
         let dir = current_dir()?;
-        let Some(file) = &self.file else {
-            let mut cli = Cli::command();
-            cli.build();
-            cli.find_subcommand_mut("run").expect("this is that command").print_help()?;
-            return Ok(0);
-        };
+        let file = self.file.as_ref().expect("without a file, only the help is printed");
         if self.help {
             return print(&help(&Definition::read(&dir, file, None)?, file)).map(|()| 0);
         }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
+use super::flags;
+use super::global::Global;
 use super::session::Session;
-use super::{Global, flags};
-use crate::activity::check_visible;
 use crate::engine::OnSignal;
 use crate::engine::scheduler::schedule;
+use crate::platform::processes::check_visible;
 use crate::record::Options;
 use crate::report::{Look, summary};
 use crate::store::Store;

@@ -4,8 +4,8 @@ use std::net::{SocketAddr, TcpListener};
 
 use anyhow::Result;
 
+use super::global::{Global, print};
 use super::scheduler::{Scheduling, work};
-use super::{Global, print};
 use crate::record::Problem;
 use crate::web::{self, Gate};
 

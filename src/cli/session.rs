@@ -6,12 +6,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use nix::sys::signal::Signal;
 
 use super::flags::Attending;
-use super::{Global, Interrupt, json_line};
-use crate::activity::check_visible;
+use super::global::{Global, json_line};
 use crate::engine::{Host, Mode, OnSignal, Runner};
+use crate::platform::Signal;
+use crate::platform::processes::check_visible;
+use crate::platform::signals::Interrupt;
 use crate::record::{Events, Happening, Problem, Run, RunStatus, Stream};
 use crate::report::{self, Look, github, json, junit, summary};
 use crate::store::Store;

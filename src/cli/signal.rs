@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::Global;
 use super::flags::{self, Assignment};
+use super::global::Global;
 use crate::engine::{Addressee, send_signal};
 use crate::record::RunStatus;
+use crate::report::Advice;
 
 /// Release a `wait_for` step
 #[derive(clap::Args)]
@@ -28,13 +29,21 @@ impl Args {
         let (store, run) = global.find(&self.run)?;
         let addressee = if self.early { Addressee::Next } else { Addressee::Open };
         let missed = send_signal(&store, &run, &self.name, flags::values(&self.set), addressee)?;
-        let restart = global.commands().restart(&run.id, &[]);
         if let Some(deadline) = missed {
             global.say(&format!(
                 "the wait timed out at {}, so the signal is only kept for a retry or a restart",
                 deadline.local()
             ));
             return Ok(());
+        }
+        let mut restart = String::new();
+        if run.status != RunStatus::Running {
+            let advice = Advice::to_go_on(&store, &run, &global.commands());
+            restart = match advice {
+                Ok(advice) if advice.restartable => advice.ways[0].command.clone(),
+                // The operator has something to decide first.
+                _ => global.commands().line(&["status", &run.id], &[]),
+            };
         }
         global.say(&match run.status {
             RunStatus::Running => {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Global, json_line, print};
+use super::global::{Global, json_line, print};
 use crate::record::RunStatus;
 use crate::report::{json, status, tables};
 use crate::store::{Filter, Store};

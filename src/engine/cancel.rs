@@ -11,8 +11,8 @@ use super::journal::Journal;
 use super::outcome::Outcome;
 use super::takeover::take_over;
 use super::{Host, Mode, Runner, check_cleanup_repeatable, has_cleanup_left, walk};
-use crate::activity::check_visible;
 use crate::definition::Definition;
+use crate::platform::processes::check_visible;
 use crate::record::{
     Ending, Failure, FailureKind, Key, Node, NodeKind, Problem, Reason, Run, RunStatus,
 };

@@ -8,14 +8,16 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, Notify, Semaphore};
 
 use super::stop::{Cause, Halt, Stop};
 use crate::activity::background::MaskedRelay;
-use crate::activity::{Roster, Scratch, Terminal, http};
+use crate::activity::{Roster, Scratch, http};
+use crate::platform::Signal;
+use crate::platform::resources::allow_descriptors;
+use crate::platform::signals::is_under_nohup;
+use crate::platform::terminal::Terminal;
 use crate::record::{Events, FailureKind, Happening, Home};
 use crate::store::{Change, Removed, Store};
 
@@ -72,21 +74,10 @@ pub struct Host {
 /// Raises the limit on descriptors if the jobs need it, and tells how many jobs it then allows,
 /// and how many descriptors those leave.
 fn affordable(jobs: usize) -> (usize, usize) {
-    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap_or((1024, 1024));
-    let limit =
-        (jobs as u64).saturating_mul(PER_PROGRAM).saturating_add(RESERVED).clamp(soft, hard);
-    let raised = limit > soft && setrlimit(Resource::RLIMIT_NOFILE, limit, hard).is_ok();
-    let room = if raised { limit } else { soft }.saturating_sub(RESERVED);
+    let wanted = (jobs as u64).saturating_mul(PER_PROGRAM).saturating_add(RESERVED);
+    let room = allow_descriptors(wanted).saturating_sub(RESERVED);
     let jobs = (jobs as u64).min(room / PER_PROGRAM).max(1);
     (jobs as usize, room.saturating_sub(jobs * PER_PROGRAM) as usize)
-}
-
-fn is_under_nohup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status
-        .lines()
-        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|mask| mask >> (Signal::SIGHUP as u32 - 1) & 1 == 1)
 }
 
 impl Host {

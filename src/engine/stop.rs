@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use futures_util::future::select_all;
-use nix::sys::signal::Signal;
 use tokio::sync::Notify;
 
 use super::outcome::Outcome;
+use crate::platform::Signal;
 use crate::record::{Failure, FailureKind, Key};
 
 #[derive(Clone)]

@@ -9,8 +9,9 @@ use futures_util::FutureExt;
 use super::journal::Journal;
 use super::survivors::{is_original, orphaned};
 use super::{Host, Runner};
-use crate::activity::{check_visible, collect_orphans, stop_leftovers, stop_orphans};
+use crate::activity::{collect_orphans, stop_leftovers, stop_orphans};
 use crate::definition::Definition;
+use crate::platform::processes::check_visible;
 use crate::record::wording::counted;
 use crate::record::{
     Failure, Happening, Key, Node, Payload, Problem, Run, RunStatus, Status, Time, Transition,

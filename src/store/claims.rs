@@ -14,14 +14,13 @@ use std::rc::Rc;
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
-use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
-use nix::libc::{self, F_RDLCK, F_UNLCK, F_WRLCK};
-use nix::sys::statfs::{self, fstatfs};
 use sha2::{Digest, Sha256};
 
 use super::Store;
-use crate::activity::boot_id;
+use crate::platform::Errno;
+use crate::platform::files::is_remote;
+use crate::platform::locks::{ByteLock, is_locked};
+use crate::platform::processes::{boot_id, host_name};
 use crate::record::Problem;
 
 /// Runs are numbered from 1, which leaves this byte for the turn to open the database.
@@ -38,16 +37,6 @@ pub struct Claims {
 /// The right to change a run.
 pub struct Claim(Rc<Claims>, i64);
 
-fn bytes(kind: i32, start: i64, length: i64) -> libc::flock {
-    libc::flock {
-        l_type: kind as _,
-        l_whence: libc::SEEK_SET as _,
-        l_start: start as _,
-        l_len: length as _,
-        l_pid: 0,
-    }
-}
-
 impl Claims {
     /// Waits for the turn to open the database, since switching a new file to WAL ignores the busy
     /// timeout. `opened` ends that turn.
@@ -56,37 +45,25 @@ impl Claims {
         options.read(true).write(true).create(true).truncate(false).mode(0o600);
         let claims =
             Self { file: options.open(dir.join("runners.lock"))?, own: RefCell::default() };
-        fcntl(&claims.file, FcntlArg::F_OFD_SETLKW(&bytes(F_WRLCK, OPENING, 1)))?;
+        ByteLock::Exclusive.wait_and_set(&claims.file, OPENING)?;
         claims.keep_other_hosts_out(dir)?;
         Ok(claims.into())
     }
 
     pub fn opened(&self) -> io::Result<()> {
-        Ok(self.set(F_UNLCK, OPENING)?)
-    }
-
-    fn set(&self, kind: i32, byte: i64) -> nix::Result<()> {
-        fcntl(&self.file, FcntlArg::F_OFD_SETLK(&bytes(kind, byte, 1))).map(drop)
-    }
-
-    /// Whether another process has a lock in there. A length of 0 goes to the end.
-    fn is_locked(&self, start: i64, length: i64) -> Result<bool> {
-        let mut lock = bytes(F_WRLCK, start, length);
-        fcntl(&self.file, FcntlArg::F_OFD_GETLK(&mut lock))?;
-        Ok(i32::from(lock.l_type) != F_UNLCK)
+        Ok(ByteLock::Released.set(&self.file, OPENING)?)
     }
 
     /// SQLite's write-ahead log is indexed in shared memory, which two hosts do not share.
     fn keep_other_hosts_out(&self, dir: &Path) -> Result<()> {
-        let name = nix::sys::utsname::uname()?.nodename().to_string_lossy().into_owned();
+        let name = host_name()?;
         // Containers share a kernel, but each may have its own cache of a remote file.
-        let remote = [statfs::NFS_SUPER_MAGIC, statfs::FUSE_SUPER_MAGIC];
-        let is_remote = remote.contains(&fstatfs(&self.file)?.filesystem_type());
+        let is_remote = is_remote(&self.file)?;
         let digest = Sha256::digest([&*boot_id(), if is_remote { &name } else { "" }].concat());
         let byte = HOSTS + 1 + i64::from(u32::from_le_bytes(digest[..4].try_into()?));
         let mut last = String::new();
         (&self.file).read_to_string(&mut last)?;
-        if self.is_locked(HOSTS, byte - HOSTS)? || self.is_locked(byte + 1, 0)? {
+        if is_locked(&self.file, HOSTS, byte - HOSTS)? || is_locked(&self.file, byte + 1, 0)? {
             let message = format!(
                 "the host {} has {} open, and two hosts at once would corrupt it",
                 last.trim(),
@@ -96,7 +73,7 @@ impl Claims {
                 give each host a --state-dir on its own disk";
             return Err(Problem::refused(message).hint(hint).into());
         }
-        self.set(F_RDLCK, byte)?;
+        ByteLock::Shared.set(&self.file, byte)?;
         if last.trim() != name {
             // It is only for that message, so a full disk need not keep a reader out.
             let _ = self.file.write_all_at(format!("{name:64}").as_bytes(), 0);
@@ -108,14 +85,14 @@ impl Claims {
 impl Drop for Claim {
     fn drop(&mut self) {
         self.0.own.borrow_mut().remove(&self.1);
-        let _ = self.0.set(F_UNLCK, self.1);
+        let _ = ByteLock::Released.set(&self.0.file, self.1);
     }
 }
 
 impl Store {
     /// Gives nothing if the run has a runner.
     pub fn claim(&self, run: i64) -> Result<Option<Claim>> {
-        match self.claims.set(F_WRLCK, run) {
+        match ByteLock::Exclusive.set(&self.claims.file, run) {
             Ok(()) => {
                 let is_new = self.claims.own.borrow_mut().insert(run);
                 Ok(is_new.then(|| Claim(self.claims.clone(), run)))
@@ -126,7 +103,7 @@ impl Store {
     }
 
     pub fn has_runner(&self, run: i64) -> Result<bool> {
-        Ok(self.claims.own.borrow().contains(&run) || self.claims.is_locked(run, 1)?)
+        Ok(self.claims.own.borrow().contains(&run) || is_locked(&self.claims.file, run, 1)?)
     }
 
     /// The same for a state directory that is moved, and different for a copy.

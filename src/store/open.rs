@@ -6,14 +6,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use nix::fcntl::AtFlags;
-use nix::sys::stat::fstatat;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::claims::Claims;
 use super::migrations::MIGRATIONS;
 use super::{Store, trouble};
 use crate::activity::private_dir;
+use crate::platform::{Errno, files};
 use crate::record::Problem;
 
 const FILE: &str = "state.db";
@@ -79,8 +78,8 @@ impl Store {
         Ok(store)
     }
 
-    fn inode(&self, name: &str) -> nix::Result<u64> {
-        fstatat(&self.opened.0, name, AtFlags::empty()).map(|file| file.st_ino)
+    fn inode(&self, name: &str) -> Result<u64, Errno> {
+        files::inode(&self.opened.0, name)
     }
 
     /// SQLite would go on writing to a deleted file without a word.

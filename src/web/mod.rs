@@ -25,13 +25,12 @@ use axum::{Router, middleware};
 pub use gate::{Gate, random_word};
 use reply::{action, document, page};
 
+use crate::platform::resources::STACK;
 use crate::report::Commands;
 
 const STYLE: &str = include_str!("assets/console.css");
 /// Each request at work has a database open, and the steps need descriptors too.
 const WORKERS: usize = 6;
-/// As much as the main thread has, since both check deeply nested files.
-const STACK: usize = 8 << 20;
 
 struct Console {
     state_dir: PathBuf,

@@ -11,9 +11,10 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
-use nix::sys::signal::Signal;
 use tokio::process::Command;
 use tokio::time::sleep;
+
+use crate::platform::Signal;
 
 /// How long a call waits for others to join it.
 const GATHERING: Duration = Duration::from_millis(20);

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use nix::unistd::{AccessFlags, access};
+use crate::platform::files::may_execute;
 
 const SCRIPT: &str = "#!/bin/sh\necho \"$SLURM_JOB_ID.$SLURM_STEP_ID\" >> \"$0\"; exit\n";
 
@@ -22,7 +22,7 @@ impl Receipt {
             File::options().write(true).create_new(true).mode(0o700).open(&path).ok()?;
         let receipt = Self(path);
         script.write_all(SCRIPT.as_bytes()).ok()?;
-        access(&receipt.0, AccessFlags::X_OK).is_ok().then_some(receipt)
+        may_execute(&receipt.0).then_some(receipt)
     }
 
     pub fn option(&self) -> String {

@@ -6,10 +6,10 @@
 use std::io;
 use std::time::Duration;
 
-use nix::sys::signal::Signal;
 use tokio::time::timeout;
 
 use super::controller::{Pace, jobs, scancel, steps};
+use crate::platform::Signal;
 
 /// Passes the signal to the job's programs, if it has started any, and kills those that are left
 /// after the grace period.

@@ -8,16 +8,17 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use futures_util::FutureExt;
-use nix::sys::signal::Signal;
 use tokio::sync::oneshot;
 
 use super::Context;
 use super::attempt::Act;
 use super::checkpoints::Workspace;
 use crate::activity::background::{self, MaskedRelay};
-use crate::activity::{Capture, Exit, Files, Invocation, Loan, Running, Stopping, Written, slurm};
+use crate::activity::{Capture, Exit, Files, Invocation, Running, Stopping, Written, slurm};
 use crate::definition::written_id;
 use crate::engine::outcome::Outcome;
+use crate::platform::Signal;
+use crate::platform::terminal::Loan;
 use crate::record::{Failure, Happening, Key, Trace, Transition, limits};
 use crate::store::Log;
 

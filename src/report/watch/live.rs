@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use console::{Term, truncate_str};
 use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use nix::unistd::{getpgrp, tcgetpgrp};
 
 use super::lines::Pace;
+use crate::platform::terminal;
 use crate::record::wording::{excerpt, rounded};
 use crate::record::{Event, Happening, Key, NodeKind, Stream, Time};
 use crate::report::paint::Paint;
@@ -123,7 +123,7 @@ impl Live {
     /// Takes the view away while `write` writes, and then draws it again if there is room for it.
     pub fn around(&mut self, has_room: bool, has_output: bool, write: impl FnOnce()) {
         // A job in the background would draw over the shell's prompt.
-        let is_behind = || tcgetpgrp(stderr()).is_ok_and(|group| group != getpgrp());
+        let is_behind = terminal::is_in_background;
         let shows = has_room
             && !self.rows.is_empty()
             && Instant::now() >= self.hidden_until

@@ -16,11 +16,11 @@ use std::time::Duration;
 use lane::{Lane, Speaker};
 use lines::Lines;
 use live::Live;
-use nix::sys::signal::{SigSet, Signal};
 use outlet::Outlet;
 use prefix::Line;
 
 use super::paint::Paint;
+use crate::platform::terminal;
 use crate::record::{Event, Events, Happening, Inbox, Key, NodeKind, Stream};
 
 #[derive(Clone, Copy, Default)]
@@ -152,13 +152,12 @@ impl Watcher {
             Happening::Borrowing(cleared) => {
                 self.borrower = Some(Speaker::Step(run, key));
                 self.flush();
-                // We write for the borrower from the background, which `stty tostop` would stop.
-                let _ = SigSet::from(Signal::SIGTTOU).thread_block();
+                terminal::allow_background_writes();
                 let _ = cleared.send(());
             }
             Happening::Returned => {
                 self.borrower = None;
-                let _ = SigSet::from(Signal::SIGTTOU).thread_unblock();
+                terminal::forbid_background_writes();
                 self.release();
             }
             Happening::Text(stream, text) => self.say(stream, text),

@@ -1,12 +1,9 @@
 //! Writes to stdout and stderr in order, in few calls, and outlives a reader that has gone.
 
 use std::io::{stderr, stdout};
-use std::os::fd::AsFd;
-use std::time::Duration;
 
-use nix::errno::Errno;
-use nix::sys::stat::{SFlag, fstat};
-
+use crate::platform::Errno;
+use crate::platform::files::{is_pipe, is_same_file, write_all};
 use crate::record::Stream;
 
 const FULL: usize = 32 * 1024;
@@ -20,12 +17,11 @@ pub struct Outlet {
 }
 
 pub fn is_one_file() -> bool {
-    let identity = |file: nix::sys::stat::FileStat| (file.st_dev, file.st_ino);
-    fstat(stdout()).map(identity) == fstat(stderr()).map(identity)
+    is_same_file(stdout(), stderr())
 }
 
 pub fn is_stdout_a_pipe() -> bool {
-    fstat(stdout()).is_ok_and(|file| file.st_mode & SFlag::S_IFMT.bits() == SFlag::S_IFIFO.bits())
+    is_pipe(stdout())
 }
 
 impl Outlet {
@@ -73,16 +69,4 @@ impl Outlet {
             }
         }
     }
-}
-
-fn write_all(file: impl AsFd, mut bytes: &[u8]) -> nix::Result<()> {
-    while !bytes.is_empty() {
-        match nix::unistd::write(&file, bytes) {
-            Ok(written) => bytes = &bytes[written..],
-            // Whoever shares the file has made it non-blocking.
-            Err(Errno::EAGAIN | Errno::EINTR) => std::thread::sleep(Duration::from_millis(1)),
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }

@@ -157,3 +157,8 @@ fn a_value_too_large_for_the_system_points_to_stdin() {
         assert_stopped(&reading(128 * 1024 + 1, keys), 1, "stdin");
     }
 }
+
+#[test]
+fn the_deepest_nesting_runs_on_a_small_stack() {
+    nested_calls(63, 1).shell("ulimit -s 512; flowrun run p.yaml --id r > /dev/null").ok();
+}

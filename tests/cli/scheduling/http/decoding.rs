@@ -126,8 +126,8 @@ fn a_long_id_keeps_its_digits_and_its_mask() {
 
 #[test]
 fn an_expression_that_reads_an_unreadable_body_fails() {
-    let server = super::Server::start([super::server::reply(200, &[], b"caf\xe9")]);
-    let project = super::against(
+    let server = Server::start([reply(200, &[], b"caf\xe9")]);
+    let project = against(
         &server,
         "steps: [{id: a, http: {url: BASE}}, {id: b, set: {it: '${{ steps.a.outputs.body }}'}}]",
     );
@@ -138,7 +138,7 @@ fn an_expression_that_reads_an_unreadable_body_fails() {
 fn a_label_that_means_nothing_does_not_make_plain_json_unreadable() {
     let labels = ["Content-Encoding: none", "Content-Type: application/json; charset=unheard-of"];
     for label in labels {
-        let server = super::Server::start([super::server::reply(200, &[label], "[1]")]);
-        assert_eq!(super::outputs(&super::calling(&server, "http: {url: BASE}"))["json"][0], 1);
+        let server = Server::start([reply(200, &[label], "[1]")]);
+        assert_eq!(outputs(&calling(&server, "http: {url: BASE}"))["json"][0], 1);
     }
 }

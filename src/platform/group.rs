@@ -14,6 +14,11 @@ use super::processes::{Living, Reach, marked};
 /// How long a killed program may take to go. One that takes longer is stuck in the kernel.
 const DYING: Duration = Duration::from_secs(30);
 
+/// Whether any process is in it, though that may be a zombie.
+pub fn exists(group: Pid) -> bool {
+    killpg(group, None).is_ok()
+}
+
 /// A zombie still counts for `kill`, and where nothing reaps orphans it does so for ever.
 fn has_members(group: Pid) -> bool {
     let is_member = |process: Living| process.group == group;

@@ -67,7 +67,7 @@ impl Terminal {
     }
 
     /// Resolves if the group is stopped for using the terminal without having borrowed it.
-    pub(super) async fn wanted_by(&self, group: Pid) {
+    pub async fn wanted_by(&self, group: Pid) {
         loop {
             tokio::time::sleep(Duration::from_millis(100)).await;
             if self.device.is_none() {
@@ -107,4 +107,18 @@ impl Drop for Loan<'_> {
             self.terminal.change(|device| tcsetattr(device, SetArg::TCSANOW, modes));
         }
     }
+}
+
+/// Whether stderr is a terminal on which another job is in the foreground.
+pub fn is_in_background() -> bool {
+    tcgetpgrp(std::io::stderr()).is_ok_and(|group| group != getpgrp())
+}
+
+/// Lets this thread write while a step has the terminal, which `stty tostop` would stop it for.
+pub fn allow_background_writes() {
+    let _ = SigSet::from(Signal::SIGTTOU).thread_block();
+}
+
+pub fn forbid_background_writes() {
+    let _ = SigSet::from(Signal::SIGTTOU).thread_unblock();
 }

@@ -128,3 +128,7 @@ pub fn ticks_since_boot() -> Option<u64> {
     let rate = sysconf(SysconfVar::CLK_TCK).ok()??;
     Some((now.as_secs_f64() * rate as f64) as u64)
 }
+
+pub fn host_name() -> std::io::Result<String> {
+    Ok(nix::sys::utsname::uname()?.nodename().to_string_lossy().into_owned())
+}
