@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
@@ -11,6 +10,7 @@ use std::sync::LazyLock;
 use tokio::process::{Child, Command};
 
 use super::program::Pipes;
+use super::search_path::find;
 use super::{Files, Running, ShellScript};
 use crate::platform::files::anonymous;
 use crate::platform::{Errno, processes};
@@ -31,8 +31,6 @@ pub struct Invocation {
     pub interactive: bool,
 }
 
-const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-
 /// What every program gets, unless its step says otherwise.
 static BASE_ENV: LazyLock<Vec<(&str, OsString)>> = LazyLock::new(|| {
     // A bash at the first level takes itself for a login over ssh, and reads `~/.bashrc`.
@@ -48,20 +46,6 @@ fn steers_bash(name: &OsStr) -> bool {
 
 static RUNNER_STEERS_BASH: LazyLock<bool> =
     LazyLock::new(|| std::env::vars_os().any(|(name, _)| steers_bash(&name)));
-
-/// Looks a program up ourselves, since leaving it to the library would force a slow `fork`.
-pub(super) fn find(program: &str, path: &OsStr, dir: &Path) -> Option<PathBuf> {
-    if program.contains('/') {
-        return Some(program.into());
-    }
-    let is_program = |file: &PathBuf| {
-        file.metadata()
-            .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-    };
-    let folders = std::env::split_paths(path)
-        .chain(std::env::split_paths(SYSTEM_PATH).filter(|_| path.is_empty() || program == "bash"));
-    folders.map(|folder| dir.join(folder).join(program)).find(is_program)
-}
 
 fn cannot_start(why: String) -> Failure {
     Failure::new(FailureKind::Spawn, why)

@@ -9,6 +9,7 @@ mod orphans;
 mod program;
 mod roster;
 mod scratch;
+mod search_path;
 mod shell;
 pub mod slurm;
 

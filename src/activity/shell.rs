@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, LazyLock};
 
 use super::Files;
-use super::invocation::find;
+use super::search_path::find;
 use crate::record::limits;
 use crate::record::wording::quoted;
 

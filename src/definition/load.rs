@@ -88,7 +88,7 @@ impl Definition {
     }
 }
 
-pub(super) struct Loader<'a> {
+struct Loader<'a> {
     dir: Option<&'a Path>,
     stored: Option<&'a Bundle>,
     bundle: Bundle,
@@ -123,27 +123,6 @@ impl<'a> Loader<'a> {
             bundle: self.bundle,
             processes: self.loaded.into_values().flatten().collect(),
         })
-    }
-
-    /// Loads what `caller` calls from `depth` levels down. A child's own mistakes are not the
-    /// call's.
-    pub fn call(
-        &mut self,
-        caller: &str,
-        target: &str,
-        depth: usize,
-    ) -> Result<Option<Rc<Process>>, Mistake> {
-        let name = self.fetch(&Path::new(caller).with_file_name("").join(target))?;
-        if let Some(start) = self.callers.iter().position(|caller| *caller == name) {
-            let message = format!("call cycle: {} -> {name}", self.callers[start..].join(" -> "));
-            return Err(Mistake::new(message, "to do something again, use `repeat` or `retry`"));
-        }
-        Ok(self.load(&name, depth))
-    }
-
-    /// Whether the run already had the file with this very text.
-    pub fn is_stored(&self, name: &str) -> bool {
-        self.stored.is_some_and(|stored| stored.files.get(name) == self.bundle.files.get(name))
     }
 
     fn load(&mut self, name: &str, depth: usize) -> Option<Rc<Process>> {
@@ -186,6 +165,26 @@ impl<'a> Loader<'a> {
         }
         self.bundle.files.entry(name.clone()).or_insert(text);
         Ok(name)
+    }
+}
+
+impl build::Files for Loader<'_> {
+    fn call(
+        &mut self,
+        caller: &str,
+        target: &str,
+        depth: usize,
+    ) -> Result<Option<Rc<Process>>, Mistake> {
+        let name = self.fetch(&Path::new(caller).with_file_name("").join(target))?;
+        if let Some(start) = self.callers.iter().position(|caller| *caller == name) {
+            let message = format!("call cycle: {} -> {name}", self.callers[start..].join(" -> "));
+            return Err(Mistake::new(message, "to do something again, use `repeat` or `retry`"));
+        }
+        Ok(self.load(&name, depth))
+    }
+
+    fn is_stored(&self, name: &str) -> bool {
+        self.stored.is_some_and(|stored| stored.files.get(name) == self.bundle.files.get(name))
     }
 }
 

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::place::Places;
 use super::{Input, Order, Print, Setting, Traced};
 use crate::expr::{Dynamic, Expression, Script, Template};
 use crate::record::{NodeKind, OnFailure, Slot};
@@ -232,3 +231,14 @@ impl Process {
         }
     }
 }
+
+/// Where a step stands in its file.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    /// The step that it is inside, by its number among the places.
+    pub owner: Option<usize>,
+    pub slot: Slot,
+    pub position: usize,
+}
+
+pub(super) type Places = IndexMap<String, Place>;

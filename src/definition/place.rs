@@ -1,7 +1,5 @@
 //! Where each step stands in its file: what it may read, and which keys its nodes have.
 
-use indexmap::IndexMap;
-
 use super::{Action, Process, Step};
 use crate::record::wording::suggestion;
 use crate::record::{Key, Segment, Slot};
@@ -14,16 +12,6 @@ pub const CALLS_OWN: &str = "@call";
 pub fn written_id(id: &str) -> &str {
     id.strip_suffix(CALLS_OWN).unwrap_or(id)
 }
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
-    /// The step that it is inside, by its number among the places.
-    pub owner: Option<usize>,
-    pub slot: Slot,
-    pub position: usize,
-}
-
-pub(super) type Places = IndexMap<String, Place>;
 
 /// The indexes of the loops around a node, each by the loop's id.
 pub type Indexes<'a> = &'a dyn Fn(&str) -> Option<usize>;

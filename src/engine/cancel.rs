@@ -10,7 +10,7 @@ use super::ambient::secrets_of;
 use super::journal::Journal;
 use super::outcome::Outcome;
 use super::takeover::take_over;
-use super::{Host, Mode, Runner, check_cleanup_repeatable, has_cleanup_left, walk};
+use super::{Host, Mode, Runner, check_cleanup_repeatable, has_cleanup_left};
 use crate::definition::Definition;
 use crate::platform::processes::check_visible;
 use crate::record::{
@@ -173,9 +173,9 @@ async fn clean_up(mut runner: Runner<'_>, child: Option<Key>) -> Result<Run> {
     let Some(child) = child.filter(|_| runner.run.fate.is_none()) else {
         return runner.walk().await;
     };
-    walk::fetch_secrets(&runner).await;
+    runner.fetch_secrets().await;
     let path = child.path();
-    let outcome = runner.attend(walk::cancel_child(&runner, child)).await;
+    let outcome = runner.attend(runner.cancel_child(child)).await;
     // The rest of the run has not been touched, and goes on as it would have.
     let is_dealt_with =
         |error: &Reason| Key::from(&*path).holds(&error.step.as_deref().unwrap_or("").into());

@@ -8,6 +8,7 @@ mod finish;
 mod host;
 mod journal;
 mod locks;
+mod lull;
 mod outcome;
 mod pickup;
 mod plan;

@@ -5,17 +5,15 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::Result;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use super::journal::Journal;
-use super::outcome::Outcome;
+use super::lull::Lull;
 use super::plan::{Facts, Plan, Request};
 use super::stop::{Cause, Halt};
 use super::turns::Turns;
-use super::walk::{self, Context, Lull};
-use crate::activity::{Scratch, has_pipefail};
-use crate::definition::{Definition, Retry, Setting, Step};
+use crate::activity::Scratch;
+use crate::definition::{Definition, Retry, Setting};
 use crate::record::{FailureKind, Happening, Key, Reason, Run, RunStatus, Time};
 use crate::store::{Awaited, Change, Claim};
 
@@ -169,41 +167,6 @@ impl<'h> Runner<'h> {
 
     pub(super) fn wake_by(&self, time: Time) {
         self.wake.set(Some(self.wake.get().map_or(time, |wake| wake.min(time))));
-    }
-
-    /// Walks the run as far as it goes, and records how it then stands.
-    pub async fn walk(self) -> Result<Run> {
-        let outcome = self.walk_steps().await?;
-        self.finish(outcome).await
-    }
-
-    pub(super) async fn walk_steps(&self) -> Result<Outcome> {
-        self.turns.resume(&self.journal.nodes());
-        // CI systems pass a secret that they withhold as an empty variable.
-        let is_empty = |name: &&str| self.journal.secrets.borrow().get(name) == Some("");
-        for name in self.definition.secrets().into_iter().filter(is_empty) {
-            self.emit(&Key::root(), Happening::Warning(format!("the secret {name} is empty")));
-        }
-        if self.definition.steps().any(Step::pipes_in_default_shell) && !has_pipefail() {
-            let warning = "there is no bash, and /bin/sh has no `pipefail`, so a pipeline fails \
-                only if its last command does; install bash";
-            self.emit(&Key::root(), Happening::Warning(warning.into()));
-        }
-        self.stop_leftovers(&Key::root(), |node| node.ending().is_none()).await;
-        if self.run.fate.is_some() {
-            walk::fetch_secrets(self).await;
-        }
-        let outcome = self.attend(Context::root(self).instance()).await;
-        if let Some(halt) = self.stuck.halt() {
-            // With no end recorded, the next runner takes it for a crash and looks for its
-            // programs.
-            self.journal.host.commit().await;
-            anyhow::bail!("{}", halt.failure.message);
-        }
-        if outcome.is_done() || self.fate.borrow().is_some() {
-            walk::give_up_waiting(self, &Key::root()).await;
-        }
-        Ok(outcome)
     }
 
     /// Ends the walk, since nothing may start beside a program that cannot be stopped.

@@ -7,6 +7,7 @@ use cel::context::VariableResolver;
 use cel::{ExecutionError, IdedExpr};
 use serde_json::Value;
 
+use super::Mistake;
 use super::Type;
 use super::check::Checker;
 use super::functions::{ENV, ROOT};
@@ -26,26 +27,6 @@ pub trait Scope {
     /// What may explain why a value lacks a key.
     fn remark(&self, _: &Read) -> Option<String> {
         None
-    }
-}
-
-/// Something wrong in a process file's text.
-#[derive(Debug)]
-pub struct Mistake {
-    pub message: String,
-    pub help: String,
-    /// The piece of the text to point at.
-    pub near: String,
-}
-
-impl Mistake {
-    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { message: message.into(), help: help.into(), near: String::new() }
-    }
-
-    pub fn near(self, near: &str) -> Self {
-        let near = near.into();
-        Self { near, ..self }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::lexical::string_length;
+use super::literal::string_length;
 
 /// An integer past 64 bits comes out as text.
 pub fn parse_json(text: &str) -> serde_json::Result<Value> {

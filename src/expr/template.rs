@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::lexical::string_length;
+use super::literal::string_length;
 use super::{Expression, Mistake, Read, Scope, text_of};
 use crate::record::{Failure, Values};
 

@@ -16,7 +16,6 @@ use std::time::UNIX_EPOCH;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use super::Store;
 use crate::platform::Errno;
 use crate::platform::files::is_remote;
 use crate::platform::locks::{ByteLock, is_locked};
@@ -80,36 +79,33 @@ impl Claims {
         }
         Ok(())
     }
-}
 
-impl Drop for Claim {
-    fn drop(&mut self) {
-        self.0.own.borrow_mut().remove(&self.1);
-        let _ = ByteLock::Released.set(&self.0.file, self.1);
-    }
-}
-
-impl Store {
-    /// Gives nothing if the run has a runner.
-    pub fn claim(&self, run: i64) -> Result<Option<Claim>> {
-        match ByteLock::Exclusive.set(&self.claims.file, run) {
+    pub fn claim(self: &Rc<Self>, run: i64) -> Result<Option<Claim>> {
+        match ByteLock::Exclusive.set(&self.file, run) {
             Ok(()) => {
-                let is_new = self.claims.own.borrow_mut().insert(run);
-                Ok(is_new.then(|| Claim(self.claims.clone(), run)))
+                let is_new = self.own.borrow_mut().insert(run);
+                Ok(is_new.then(|| Claim(self.clone(), run)))
             }
             Err(Errno::EAGAIN | Errno::EACCES) => Ok(None),
             Err(error) => Err(error.into()),
         }
     }
 
-    pub fn has_runner(&self, run: i64) -> Result<bool> {
-        Ok(self.claims.own.borrow().contains(&run) || is_locked(&self.claims.file, run, 1)?)
+    pub fn is_claimed(&self, run: i64) -> Result<bool> {
+        Ok(self.own.borrow().contains(&run) || is_locked(&self.file, run, 1)?)
     }
 
     /// The same for a state directory that is moved, and different for a copy.
     pub fn identity(&self) -> Result<(u64, u64)> {
-        let file = self.claims.file.metadata()?;
+        let file = self.file.metadata()?;
         let born = file.created().ok().and_then(|born| born.duration_since(UNIX_EPOCH).ok());
         Ok((file.ino(), born.map_or(file.dev(), |born| born.as_nanos() as u64)))
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.0.own.borrow_mut().remove(&self.1);
+        let _ = ByteLock::Released.set(&self.0.file, self.1);
     }
 }

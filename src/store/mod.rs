@@ -4,6 +4,7 @@ mod batch;
 mod browse;
 mod claims;
 mod columns;
+mod commit;
 mod incidents;
 mod lock;
 mod logs;
@@ -24,11 +25,11 @@ use rusqlite::{Connection, Params, Row};
 
 use crate::record::Problem;
 
-pub use batch::Change;
+pub use batch::{Awaited, Change};
 pub use claims::Claim;
 pub use incidents::Troubled;
 pub use logs::{Log, Removed};
-pub use requests::{Awaited, Signal};
+pub use requests::Signal;
 pub use runs::{Filter, NewRun};
 
 pub struct Store {
@@ -44,6 +45,19 @@ pub struct Store {
 }
 
 impl Store {
+    /// Gives nothing if the run has a runner.
+    pub fn claim(&self, run: i64) -> Result<Option<Claim>> {
+        self.claims.claim(run)
+    }
+
+    pub fn has_runner(&self, run: i64) -> Result<bool> {
+        self.claims.is_claimed(run)
+    }
+
+    pub fn identity(&self) -> Result<(u64, u64)> {
+        self.claims.identity()
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use rusqlite::params;
-use serde::Serialize;
 
 use super::Store;
 use super::columns::{Json, ids, json, text};
@@ -13,14 +12,6 @@ pub struct Signal {
     pub sent: Time,
     /// Sealed.
     pub values: Values,
-}
-
-/// A wait that a run has parked at.
-#[derive(Serialize)]
-pub struct Awaited {
-    pub name: String,
-    /// Its key.
-    pub wait: String,
 }
 
 impl Store {

@@ -3,6 +3,7 @@
 
 mod actions;
 mod api;
+mod console;
 mod fields;
 mod gate;
 mod links;
@@ -14,7 +15,7 @@ mod rows;
 mod timeline;
 
 use std::net::TcpListener;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -25,17 +26,13 @@ use axum::{Router, middleware};
 pub use gate::{Gate, random_word};
 use reply::{action, document, page};
 
+use self::console::Console;
 use crate::platform::resources::STACK;
 use crate::report::Commands;
 
 const STYLE: &str = include_str!("assets/console.css");
 /// Each request at work has a database open, and the steps need descriptors too.
 const WORKERS: usize = 6;
-
-struct Console {
-    state_dir: PathBuf,
-    commands: Commands,
-}
 
 fn asset(kind: &'static str, text: &'static str) -> MethodRouter<Arc<Console>> {
     get(move || async move { ([(CONTENT_TYPE, kind)], text) })

@@ -11,7 +11,7 @@ use axum::routing::{MethodRouter, get, post};
 use axum::{Form, Json};
 use serde_json::json;
 
-use super::Console;
+use super::console::Console;
 use super::fields::Fields;
 use crate::definition::Invalid;
 use crate::record::{Problem, ProblemKind, Run};

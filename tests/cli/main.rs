@@ -7,6 +7,7 @@ mod faults;
 mod formats;
 mod iterating;
 mod launching;
+mod layout;
 mod manual;
 mod restarting;
 mod running;

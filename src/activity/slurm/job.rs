@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::notices::Notices;
 use super::options::Options;
 use super::receipt::Receipt;
-use crate::activity::Files;
 
 /// The options by which a launcher settles its tasks or nodes itself.
 const SIZE: &str = "n ntasks ntasks-per-core ntasks-per-gpu ntasks-per-node ntasks-per-socket \
@@ -29,7 +28,8 @@ impl Job {
     /// Does nothing unless the launcher runs `srun`. `own` gives a variable of the step's `env`.
     pub fn prepare(
         launcher: &mut Vec<String>,
-        files: &Files,
+        attempt_name: &str,
+        output_file: &Path,
         own: impl Fn(&str) -> Option<String>,
         dir: &Path,
     ) -> Option<Self> {
@@ -39,7 +39,7 @@ impl Job {
 
         // Ours come first, since the launcher may end with a program. Values travel in the
         // environment, which an enclosing `sbatch --export=NONE` would hold back.
-        let name = format!("flowrun-{}", files.name);
+        let name = format!("flowrun-{attempt_name}");
         launcher.extend([format!("--job-name={name}"), "--export=ALL".into()]);
 
         let allocation = variable("SLURM_JOB_ID")
@@ -51,7 +51,7 @@ impl Job {
             launcher.extend(["--ntasks=1", "--nodes=1"].map(String::from));
         }
         let may_note = is_step && !options.has("epilog") && variable("SLURM_EPILOG").is_none();
-        let receipt = may_note.then(|| Receipt::beside(&files.output)).flatten();
+        let receipt = may_note.then(|| Receipt::beside(output_file)).flatten();
         launcher.extend(receipt.as_ref().map(Receipt::option));
 
         let setting = |names, name| options.value(names).or_else(|| variable(name));

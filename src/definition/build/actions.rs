@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Builder;
-use super::types::{Typing, Wanted};
+use super::deferred::{Typing, Wanted};
 use super::values::Keys;
 use crate::definition::yaml::{Data, Yaml};
 use crate::definition::{Action, Command, InputType, Process, Program, With, setting};
@@ -20,7 +20,7 @@ fn is_posix_shell(words: &[String]) -> bool {
         && words.iter().any(takes_script)
 }
 
-impl Builder<'_, '_> {
+impl Builder<'_> {
     pub(super) fn action(&mut self, keys: Keys, verb: &'static str) -> Option<Action> {
         match verb {
             "run" => self.program(keys).map(|program| Action::Run(Box::new(program))),

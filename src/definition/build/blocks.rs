@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Builder;
-use super::types::Outline;
+use super::deferred::Outline;
+use super::deferred::Stray;
 use super::values::Keys;
-use crate::definition::place::Place;
+use crate::definition::model::Place;
 use crate::definition::yaml::{Data, Yaml};
 use crate::definition::{Block, Order, keys};
 use crate::expr::Name;
@@ -20,14 +21,7 @@ struct Listed<'y> {
     place: usize,
 }
 
-/// A name in a step's `needs` that is none of its siblings.
-pub struct Stray {
-    at: usize,
-    id: String,
-    step: usize,
-}
-
-impl Builder<'_, '_> {
+impl Builder<'_> {
     /// Builds the steps in that slot of the step in hand, or of the process.
     pub(super) fn block(&mut self, yaml: &Yaml, slot: Slot, parallel: bool) -> Option<Block> {
         let depth = self.site.depth + 1;

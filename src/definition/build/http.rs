@@ -5,7 +5,7 @@ use crate::definition::yaml::Yaml;
 use crate::definition::{Body, Http, keys};
 use crate::expr::{Piece, Template};
 
-impl Builder<'_, '_> {
+impl Builder<'_> {
     pub(super) fn http(&mut self, yaml: &Yaml) -> Option<Http> {
         let keys = self.keys(yaml, keys::HTTP)?;
         for key in keys::HTTP {

@@ -2,9 +2,11 @@
 
 mod actions;
 mod blocks;
+mod deferred;
 mod http;
 mod process;
 mod reads;
+mod site;
 mod steps;
 mod types;
 mod values;
@@ -14,15 +16,30 @@ use std::rc::Rc;
 
 pub(super) use process::process;
 
-use super::load::Loader;
-use super::place::Places;
+use self::site::Site;
+use super::model::Places;
 use super::yaml::Mistakes;
-use super::{Defaults, Order, Print, Traced, diagnostic};
+use super::{Defaults, Order, Print, Process, Traced, diagnostic};
 use crate::expr::{Mistake, Name, Type};
 use crate::record::Slot;
 
-struct Builder<'a, 'files> {
-    loader: &'a mut Loader<'files>,
+/// The other files of a definition, as the one in hand needs them.
+pub(super) trait Files {
+    /// Loads what `caller` calls from `depth` levels down. A child's own mistakes are not the
+    /// call's.
+    fn call(
+        &mut self,
+        caller: &str,
+        target: &str,
+        depth: usize,
+    ) -> Result<Option<Rc<Process>>, Mistake>;
+
+    /// Whether the run already had the file with this very text.
+    fn is_stored(&self, name: &str) -> bool;
+}
+
+struct Builder<'a> {
+    loader: &'a mut dyn Files,
     file: &'a str,
     mistakes: &'a mut Mistakes,
     inputs: Vec<String>,
@@ -31,13 +48,13 @@ struct Builder<'a, 'files> {
     defaults: Defaults,
     places: Places,
     /// By place.
-    outlines: Vec<types::Outline>,
+    outlines: Vec<deferred::Outline>,
     /// By the place and slot that own the block.
     orders: HashMap<(Option<usize>, Slot), Rc<Order>>,
     /// Checked once every step of the file is known.
-    mentions: Vec<reads::Mention>,
-    typings: Vec<types::Typing>,
-    strays: Vec<blocks::Stray>,
+    mentions: Vec<deferred::Mention>,
+    typings: Vec<deferred::Typing>,
+    strays: Vec<deferred::Stray>,
     stdout_read: HashSet<String>,
     read_from_outside: HashSet<String>,
     site: Site,
@@ -49,36 +66,7 @@ struct Builder<'a, 'files> {
     waits: bool,
 }
 
-/// Where the key in hand stands, which decides what it may read and hold.
-#[derive(Clone, Default)]
-struct Site {
-    step: Option<usize>,
-    /// Whether the steps inside that step, or the process's steps, have ended by then.
-    after_body: bool,
-    /// The names that exist only in some places, and do here.
-    names: Vec<Name>,
-    /// The innermost loops that give `item`, and `result` and `previous`.
-    each: Option<usize>,
-    repeat: Option<usize>,
-    depth: usize,
-    in_handler: bool,
-    in_finally: bool,
-}
-
-impl Site {
-    /// Adds names that the step in hand gives.
-    fn learn(&mut self, names: &[Name]) {
-        self.names.extend(names);
-        if names.contains(&Name::Item) {
-            self.each = self.step;
-        }
-        if names.contains(&Name::Previous) {
-            self.repeat = self.step;
-        }
-    }
-}
-
-impl Builder<'_, '_> {
+impl Builder<'_> {
     fn report(&mut self, at: usize, message: impl Into<String>, help: impl Into<String>) {
         self.mistakes.push((at, Mistake::new(message, help)));
     }

@@ -4,16 +4,16 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::Files;
 use super::types::input_type;
 use super::{Builder, Site};
-use crate::definition::load::Loader;
 use crate::definition::yaml::{Data, Entry, Mistakes, Yaml};
 use crate::definition::{Defaults, Input, InputType, Process, keys, setting};
 use crate::expr::{Dynamic, Name};
 use crate::record::Slot;
 
 pub fn process(
-    loader: &mut Loader,
+    loader: &mut dyn Files,
     file: &str,
     outer_depth: usize,
     yaml: &Yaml,
@@ -44,7 +44,7 @@ pub fn process(
     builder.process(yaml)
 }
 
-impl Builder<'_, '_> {
+impl Builder<'_> {
     fn process(mut self, yaml: &Yaml) -> Option<Process> {
         if !matches!(yaml.data, Data::Map(_)) {
             let message =

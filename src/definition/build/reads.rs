@@ -1,22 +1,14 @@
 //! Checks that each name in an expression exists where it is read.
 
 use super::Builder;
-use super::types::{Outline, Typing, Wanted};
+use super::deferred::Mention;
+use super::deferred::{Outline, Typing, Wanted};
 use crate::expr::{Expression, Mistake, Name, RESULT, Read};
 use crate::record::{NodeKind, Slot};
 
 const ERROR: &[&str] = &["kind", "message", "step", "exit_code", "status", "stderr", "cause"];
 
-/// A place where a step is named, in an expression or in `undoes`.
-pub struct Mention {
-    pub at: usize,
-    pub id: String,
-    pub field: Option<String>,
-    pub reader: Option<usize>,
-    pub after_body: bool,
-}
-
-impl Builder<'_, '_> {
+impl Builder<'_> {
     pub(super) fn expression(&mut self, at: usize, source: &str) -> Option<Expression> {
         let parsed = Expression::parse(source, &self.inputs);
         let expression = parsed.map_err(|mistake| self.mistakes.push((at, mistake))).ok()?;

@@ -1,7 +1,7 @@
 //! The keys that a step has whatever its action.
 
 use super::Builder;
-use super::types::{Outline, Wanted};
+use super::deferred::{Outline, Wanted};
 use super::values::Keys;
 use crate::definition::setting::{self, Setting};
 use crate::definition::yaml::{Data, Yaml};
@@ -11,7 +11,7 @@ use crate::definition::{
 use crate::expr::{Dynamic, Name, Type, type_of};
 use crate::record::{NodeKind, OnFailure, Slot};
 
-impl Builder<'_, '_> {
+impl Builder<'_> {
     pub(super) fn step(
         &mut self,
         yaml: &Yaml,

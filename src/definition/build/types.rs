@@ -1,39 +1,11 @@
 //! Gives each name in an expression its type, so that a test that can never hold, or text where
 //! only a number is safe, is caught before a run.
 
+use super::deferred::{Typing, Wanted};
 use super::{Builder, Site};
 use crate::definition::{Input, InputType};
-use crate::expr::{Expression, Mistake, Name, Read, RuledOut, Type};
+use crate::expr::{Name, Read, RuledOut, Type};
 use crate::record::{FailureKind, NodeKind, Slot, Status};
-
-/// An expression, to be checked once every step of the file is known.
-pub struct Typing {
-    pub at: usize,
-    pub expression: Expression,
-    pub site: Site,
-    pub wanted: Wanted,
-}
-
-pub enum Wanted {
-    Anything,
-    Condition,
-    /// With what to say if it is not one.
-    Int(Mistake),
-    /// The list of the step in hand.
-    Items,
-}
-
-/// What others need to know of a step.
-#[derive(Clone, Default)]
-pub struct Outline {
-    pub kind: NodeKind,
-    pub action: NodeKind,
-    /// Whether its file gives it `on_failure: continue`.
-    pub continues: bool,
-    pub has_catch: bool,
-    pub has_finally: bool,
-    pub item: Type,
-}
 
 pub fn input_type(input: &Input) -> Type {
     let choices: Vec<_> = input.choices.iter().filter_map(|choice| choice.as_str()).collect();
@@ -55,7 +27,7 @@ fn error_type() -> Type {
     Type::Record(texts.into_iter().chain(others).collect())
 }
 
-impl Builder<'_, '_> {
+impl Builder<'_> {
     /// Says what the expression that was just built must give.
     pub(super) fn want(&mut self, wanted: Wanted) {
         if let Some(typing) = self.typings.last_mut() {

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::Builder;
-use super::types::Wanted;
+use super::deferred::Wanted;
 use crate::definition::keys::Key;
 use crate::definition::setting::{Parser, Setting};
 use crate::definition::yaml::{Data, Entry, Yaml};
@@ -43,7 +43,7 @@ const HABITS: [(&str, &str); 14] = [
     ("jobs", "steps"),
 ];
 
-impl Builder<'_, '_> {
+impl Builder<'_> {
     fn expected<T>(&mut self, yaml: &Yaml, what: &str, example: &str) -> Option<T> {
         let message = format!("expected {what}, and found {}", yaml.described());
         self.report(yaml.at, message, example);

@@ -4,6 +4,7 @@ mod changed;
 mod edits;
 mod explain;
 mod gone;
+mod make;
 mod operations;
 mod refusal;
 mod reopen;
@@ -113,29 +114,6 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Plans for the whole run, or for the body of the call or block at `within`.
-    pub fn new(facts: &Facts, request: &Request, within: &Key) -> Self {
-        let mut targets: BTreeMap<_, _> =
-            request.from.iter().map(|key| (key.clone(), Why::From)).collect();
-        // Doing a step again reopens what is around it, which may show that more is gone.
-        loop {
-            let (mut plan, mut found) = reopen::plan(facts, request, within, &targets);
-            found.extend(gone::undone(facts, request, within, &mut plan));
-            found.extend(gone::secrets(facts, within, &plan));
-            let known = targets.len();
-            for (key, why) in found {
-                targets.entry(key).or_insert(why);
-            }
-            if targets.len() == known {
-                let kind = |key: &Key| {
-                    let step = facts.step_at(key)?;
-                    Some((key.clone(), key.index().map_or(step.kind(), |_| step.action.kind())))
-                };
-                return Self { skipped: request.skip.iter().filter_map(kind).collect(), ..plan };
-            }
-        }
-    }
-
     /// The secret steps that must run again before anything can read them.
     pub fn lost_secrets(&self) -> impl Iterator<Item = &Key> {
         let is_refused = |key: &Key| self.refusals.iter().any(|refusal| key.holds(refusal.step()));

@@ -1,6 +1,7 @@
 //! An operator's restart: the files and inputs as they are now, the plan, and carrying it out.
 
-mod account;
+mod history;
+mod notices;
 mod paths;
 mod ways;
 
@@ -82,10 +83,10 @@ impl Restart {
             |name: &&String| before.get(*name).is_some_and(|old| *old != inputs[*name]);
         let changed_inputs: Vec<_> = inputs.keys().filter(is_changed).cloned().collect();
         let mut changes = plan::changes(&stored, &definition);
-        let told = |name: &String| account::input_change(name, &before, &inputs);
+        let told = |name: &String| notices::input_change(name, &before, &inputs);
         changes.extend(changed_inputs.iter().map(told));
         let mut restart = Self {
-            remarks: account::remarks(&stored, &definition, &dir, &changed_inputs),
+            remarks: notices::remarks(&stored, &definition, &dir, &changed_inputs),
             cancels: store.cancels(run.number)?,
             request: Request {
                 force: asked.force,
@@ -108,7 +109,7 @@ impl Restart {
         restart.request.skip = restart.locate("--skip", &asked.skip)?;
         restart.plan = restart.plan_for(store, &restart.request);
         restart.remarks.append(&mut restart.plan.remarks);
-        restart.remarks.extend(account::place(&restart.run.home.dir, &restart.dir));
+        restart.remarks.extend(notices::place(&restart.run.home.dir, &restart.dir));
         restart.check_indexes(&restart.request, &restart.plan)?;
         restart.check_skips(store, &restart.request)?;
         Ok(restart)

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::scope::Recent;
+use super::recent::Recent;
 use crate::definition::{Process, Step};
 use crate::engine::ambient::Variable;
 use crate::engine::journal::Journal;

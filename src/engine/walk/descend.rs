@@ -9,62 +9,64 @@ use crate::engine::plan::{Purpose, Request};
 use crate::engine::stop::{Cause, Halt};
 use crate::record::{FailureKind, Key, NodeKind, Segment, Slot, Status, Transition};
 
-/// Runs the secret steps again, since the clean-up may need their values.
-pub async fn fetch_secrets(runner: &Runner<'_>) {
-    if !runner.definition.has_cleanup() {
-        return;
-    }
-    let plan =
-        runner.plan(&Request { purpose: Purpose::Continue, ..Request::default() }, &Key::root());
-    let mut lost: Vec<_> = plan.lost_secrets().cloned().collect();
-    lost.sort_by_key(|key| runner.journal.node(key).number());
-    for key in lost {
-        let Some((context, step)) = Context::root(runner).descend(&key) else { continue };
-        runner.journal.reset(&key);
-        context.step_or_item(key, step).await;
-    }
-}
-
-/// Cancels the branches that were left waiting beside a failure, once nothing will come back for
-/// them, so that their `finally` steps run.
-pub async fn give_up_waiting(runner: &Runner<'_>, within: &Key) {
-    let left: Vec<_> = {
-        let nodes = runner.journal.nodes();
-        let is_outermost = |key: &Key| {
-            nodes.around(key).next().is_some_and(|(_, outer)| outer.status() != Status::Waiting)
-        };
-        let waiting = nodes
-            .within(within)
-            .filter(|(key, node)| node.status() == Status::Waiting && *key != within);
-        waiting.map(|(key, _)| key.clone()).filter(is_outermost).collect()
-    };
-    for key in left {
-        let Some((context, step)) = Context::root(runner).descend(&key) else { continue };
-        let cause = Cause::sparing_cleanup();
-        cause.fire(Halt::new(FailureKind::Cancelled, "given up, after a failure beside it"));
-        context.stopped_by(&cause).step_or_item(key, step).await;
-    }
-}
-
-/// Runs the child's clean-up and the call's handlers. Without `on_cancel`, the calling process is
-/// cancelled in turn, and so on up; the outcome is that of the last.
-pub async fn cancel_child(runner: &Runner<'_>, mut key: Key) -> Outcome {
-    loop {
-        let Some((context, step)) = Context::root(runner).descend(&key) else {
-            return Outcome::Waiting;
-        };
-        let journal = context.journal();
-        // A call that had failed is now cancelled instead. Its `finally` has run, and stands.
-        if journal.nodes().status(&key) == Status::Failed {
-            journal.apply(&key, Transition::Revisit { keeps_ending: false });
+impl Runner<'_> {
+    /// Runs the secret steps again, since the clean-up may need their values.
+    pub(in crate::engine) async fn fetch_secrets(&self) {
+        if !self.definition.has_cleanup() {
+            return;
         }
-        let outcome = context.step_or_item(key.clone(), step).await;
-        if !matches!(outcome, Outcome::Cancelled(_)) {
-            return outcome;
+        let plan =
+            self.plan(&Request { purpose: Purpose::Continue, ..Request::default() }, &Key::root());
+        let mut lost: Vec<_> = plan.lost_secrets().cloned().collect();
+        lost.sort_by_key(|key| self.journal.node(key).number());
+        for key in lost {
+            let Some((context, step)) = Context::root(self).descend(&key) else { continue };
+            self.journal.reset(&key);
+            context.step_or_item(key, step).await;
         }
-        match context.instance.key.ancestors().next() {
-            Some(caller) => key = caller.into(),
-            None => return Context::root(runner).instance().await,
+    }
+
+    /// Cancels the branches that were left waiting beside a failure, once nothing will come back for
+    /// them, so that their `finally` steps run.
+    pub(in crate::engine) async fn give_up_waiting(&self, within: &Key) {
+        let left: Vec<_> = {
+            let nodes = self.journal.nodes();
+            let is_outermost = |key: &Key| {
+                nodes.around(key).next().is_some_and(|(_, outer)| outer.status() != Status::Waiting)
+            };
+            let waiting = nodes
+                .within(within)
+                .filter(|(key, node)| node.status() == Status::Waiting && *key != within);
+            waiting.map(|(key, _)| key.clone()).filter(is_outermost).collect()
+        };
+        for key in left {
+            let Some((context, step)) = Context::root(self).descend(&key) else { continue };
+            let cause = Cause::sparing_cleanup();
+            cause.fire(Halt::new(FailureKind::Cancelled, "given up, after a failure beside it"));
+            context.stopped_by(&cause).step_or_item(key, step).await;
+        }
+    }
+
+    /// Runs the child's clean-up and the call's handlers. Without `on_cancel`, the calling process is
+    /// cancelled in turn, and so on up; the outcome is that of the last.
+    pub(in crate::engine) async fn cancel_child(&self, mut key: Key) -> Outcome {
+        loop {
+            let Some((context, step)) = Context::root(self).descend(&key) else {
+                return Outcome::Waiting;
+            };
+            let journal = context.journal();
+            // A call that had failed is now cancelled instead. Its `finally` has run, and stands.
+            if journal.nodes().status(&key) == Status::Failed {
+                journal.apply(&key, Transition::Revisit { keeps_ending: false });
+            }
+            let outcome = context.step_or_item(key.clone(), step).await;
+            if !matches!(outcome, Outcome::Cancelled(_)) {
+                return outcome;
+            }
+            match context.instance.key.ancestors().next() {
+                Some(caller) => key = caller.into(),
+                None => return Context::root(self).instance().await,
+            }
         }
     }
 }

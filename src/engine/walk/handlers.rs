@@ -190,7 +190,7 @@ impl<'a> Context<'a> {
                 }
                 (Ending::Failed(error), ..) => return Outcome::Failed(error),
                 (Ending::Recovered(_) | Ending::Discarded(_) | Ending::CancelHandled(_), ..) => {
-                    super::give_up_waiting(self.runner, key).boxed_local().await;
+                    self.runner.give_up_waiting(key).boxed_local().await;
                     return Outcome::Done;
                 }
                 (Ending::Succeeded | Ending::Skipped, ..) => return Outcome::Done,

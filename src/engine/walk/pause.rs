@@ -3,81 +3,12 @@
 //! A wait that may park stays in this walk for as long as the run is busy with something else, so
 //! that it goes on at once if its time or signal comes. It parks when the whole run falls still.
 
-use std::cell::Cell;
 use std::time::Duration;
-
-use tokio::sync::Notify;
-use tokio::task::yield_now;
 
 use super::Context;
 use crate::engine::Mode;
 use crate::engine::outcome::Outcome;
 use crate::record::{Happening, Key, Time, Transition};
-
-/// How many nodes may be walked on end before signals, commits and other runs get their turn.
-const STRETCH: u32 = 2048;
-
-#[derive(Default)]
-pub struct Lull {
-    busy: Cell<usize>,
-    parked: Cell<usize>,
-    walked: Cell<u32>,
-    changed: Notify,
-    still: Notify,
-}
-
-pub struct Counted<'a>(&'a Lull, &'a Cell<usize>);
-
-impl Lull {
-    fn count<'a>(&'a self, counter: &'a Cell<usize>) -> Counted<'a> {
-        counter.update(|count| count + 1);
-        self.poke();
-        Counted(self, counter)
-    }
-
-    fn is_still(&self) -> bool {
-        self.busy.get() == 0 && self.parked.get() > 0
-    }
-
-    fn poke(&self) {
-        if self.is_still() {
-            self.changed.notify_one();
-        }
-    }
-
-    /// The run is busy while this lives.
-    pub fn busy(&self) -> Counted<'_> {
-        self.count(&self.busy)
-    }
-
-    pub async fn watch<T>(&self) -> T {
-        loop {
-            self.changed.notified().await;
-            // What has just ended may be about to start something else.
-            for _ in 0..4 {
-                yield_now().await;
-            }
-            if self.is_still() {
-                self.still.notify_waiters();
-            }
-        }
-    }
-
-    pub async fn breathe(&self) {
-        self.walked.update(|walked| (walked + 1) % STRETCH);
-        if self.walked.get() == 0 {
-            let _busy = self.busy();
-            yield_now().await;
-        }
-    }
-}
-
-impl Drop for Counted<'_> {
-    fn drop(&mut self) {
-        self.1.update(|count| count - 1);
-        self.0.poke();
-    }
-}
 
 impl Context<'_> {
     /// Waits for `event`, unless the work is stopped or, if it `parks`, the run falls still.
@@ -88,12 +19,12 @@ impl Context<'_> {
         event: impl Future<Output = T>,
     ) -> Result<T, Outcome> {
         let lull = &self.runner.lull;
-        let _counted = lull.count(if parks { &lull.parked } else { &lull.busy });
+        let _counted = if parks { lull.parked() } else { lull.busy() };
         tokio::select! {
             biased;
             stopped = self.stop.stopped(key) => Err(stopped),
             happened = event => Ok(happened),
-            () = lull.still.notified(), if parks => Err(Outcome::Waiting),
+            () = lull.until_idle(), if parks => Err(Outcome::Waiting),
         }
     }
 

@@ -37,7 +37,8 @@ impl<'a> Context<'a> {
         };
         let own =
             |name: &str| Some(self.env.iter().rfind(|(own, _)| own == name)?.1.text()?.into());
-        let job = slurm::Job::prepare(&mut launcher, &workspace.files, own, &self.dir);
+        let files = &workspace.files;
+        let job = slurm::Job::prepare(&mut launcher, &files.name, &files.output, own, &self.dir);
         let given = self.env.iter().map(|(name, variable)| (name, variable.text()));
         let given = given.chain(values.iter().map(|(name, value)| (name, Some(&**value))));
         let given = given.map(|(name, value)| (name.clone().into(), value.map(OsString::from)));

@@ -256,7 +256,7 @@ impl<'a> Context<'a> {
             let request = Request { purpose: Purpose::Resume, ..Request::default() };
             self.runner.carry_out(&self.runner.plan(&request, key), &request);
         } else {
-            super::give_up_waiting(self.runner, &key.body()).await;
+            self.runner.give_up_waiting(&key.body()).await;
             self.journal().remove_within(&key.body());
         }
     }

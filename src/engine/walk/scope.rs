@@ -1,54 +1,11 @@
 //! The values of an expression's names at one place in a run.
 
-use std::cell::RefCell;
-use std::collections::VecDeque;
-
 use serde_json::{Value, json};
 
 use super::Context;
 use crate::engine::ambient::{Ambient, field_of, unsealed};
-use crate::expr::{Bound, Name, RESULT, Read, Scope, size_of, text_of};
+use crate::expr::{Bound, Name, RESULT, Read, Scope, text_of};
 use crate::record::{Ending, Key, NodeKind, Reason, Status, Values, garbled, limits};
-
-/// The large values that were read last. Without it, a loop that looks each item up in a long list
-/// would convert the list once for each.
-#[derive(Default)]
-pub struct Recent(RefCell<VecDeque<(Read, u64, Bound)>>);
-
-impl Recent {
-    const MOST: usize = 8;
-    const LARGE: usize = 2048;
-
-    /// `version` tells apart the values that one read can have within an instance.
-    fn get(
-        &self,
-        read: &Read,
-        version: u64,
-        make: impl FnOnce() -> Result<Value, String>,
-    ) -> Result<Bound, String> {
-        self.get_sized(read, version, || make().map(|value| (Bound::from(&value), size_of(&value))))
-    }
-
-    fn get_sized(
-        &self,
-        read: &Read,
-        version: u64,
-        make: impl FnOnce() -> Result<(Bound, usize), String>,
-    ) -> Result<Bound, String> {
-        if let Some((.., bound)) =
-            self.0.borrow().iter().find(|known| known.1 == version && known.0 == *read)
-        {
-            return Ok(bound.clone());
-        }
-        let (bound, size) = make()?;
-        if size > Self::LARGE {
-            let mut recent = self.0.borrow_mut();
-            recent.truncate(Self::MOST - 1);
-            recent.push_front((read.clone(), version, bound.clone()));
-        }
-        Ok(bound)
-    }
-}
 
 impl Scope for Context<'_> {
     fn read(&self, read: &Read) -> Result<Bound, String> {

@@ -4,14 +4,15 @@ mod commands;
 mod place;
 mod plain;
 mod scan;
+mod words;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use commands::is_name_char;
 use place::{ARGUMENTS, HOLE, Hazard, Quoting};
 use scan::Scanner;
 use serde_json::Value;
+use words::is_name_char;
 
 use super::{Expression, Mistake, Piece, Scope};
 use crate::record::Failure;

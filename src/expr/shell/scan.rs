@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::commands::{Command, Word, is_name_char};
 use super::place::{ARGUMENTS, HOLE, Hazard, Place, Quoting};
+use super::words::{Command, Word, is_name_char};
 
 /// Deeper than any script that a person writes, and well within the stack.
 const DEEPEST: usize = 200;

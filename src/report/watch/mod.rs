@@ -4,6 +4,7 @@
 mod lane;
 mod lines;
 mod live;
+mod look;
 mod outlet;
 mod prefix;
 
@@ -23,15 +24,7 @@ use super::paint::Paint;
 use crate::platform::terminal;
 use crate::record::{Event, Events, Happening, Inbox, Key, NodeKind, Stream};
 
-#[derive(Clone, Copy, Default)]
-pub struct Look {
-    pub quiet: bool,
-    pub prefix: bool,
-    /// Stdout is kept for one document, so steps' stdout goes to stderr.
-    pub reserves_stdout: bool,
-    /// A log of many runs, each line with its time and run.
-    pub is_log: bool,
-}
+pub use look::Look;
 
 const NAP: Duration = Duration::from_millis(5);
 const HIDE_CURSOR: &[u8] = b"\x1b[?25l";

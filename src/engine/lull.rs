@@ -1,0 +1,81 @@
+//! Tells when a run has nothing left to do but wait.
+
+use std::cell::Cell;
+
+use tokio::sync::Notify;
+use tokio::task::yield_now;
+
+/// How many nodes may be walked on end before signals, commits and other runs get their turn.
+const STRETCH: u32 = 2048;
+
+#[derive(Default)]
+pub struct Lull {
+    busy: Cell<usize>,
+    parked: Cell<usize>,
+    walked: Cell<u32>,
+    changed: Notify,
+    still: Notify,
+}
+
+pub struct Counted<'a>(&'a Lull, &'a Cell<usize>);
+
+impl Lull {
+    fn count<'a>(&'a self, counter: &'a Cell<usize>) -> Counted<'a> {
+        counter.update(|count| count + 1);
+        self.poke();
+        Counted(self, counter)
+    }
+
+    fn is_still(&self) -> bool {
+        self.busy.get() == 0 && self.parked.get() > 0
+    }
+
+    fn poke(&self) {
+        if self.is_still() {
+            self.changed.notify_one();
+        }
+    }
+
+    /// The run is busy while this lives.
+    pub fn busy(&self) -> Counted<'_> {
+        self.count(&self.busy)
+    }
+
+    /// A wait that ends when the run is idle is under way while this lives.
+    pub fn parked(&self) -> Counted<'_> {
+        self.count(&self.parked)
+    }
+
+    /// Ends when nothing is busy any more.
+    pub async fn until_idle(&self) {
+        self.still.notified().await;
+    }
+
+    pub async fn watch<T>(&self) -> T {
+        loop {
+            self.changed.notified().await;
+            // What has just ended may be about to start something else.
+            for _ in 0..4 {
+                yield_now().await;
+            }
+            if self.is_still() {
+                self.still.notify_waiters();
+            }
+        }
+    }
+
+    pub async fn breathe(&self) {
+        self.walked.update(|walked| (walked + 1) % STRETCH);
+        if self.walked.get() == 0 {
+            let _busy = self.busy();
+            yield_now().await;
+        }
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.1.update(|count| count - 1);
+        self.0.poke();
+    }
+}
