@@ -86,6 +86,7 @@ macro_rules! pages {
 
 pages! {
     the_readme_is_true: "README.md",
+    the_tutorial_is_true: "docs/tutorial.md",
     the_process_reference_is_true: "docs/processes.md",
     the_command_reference_is_true: "docs/commands.md",
     the_page_on_retries_is_true: "docs/retries.md",
