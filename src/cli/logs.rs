@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::global::Global;
 use crate::definition::Definition;
-use crate::record::Problem;
+use crate::record::{Problem, StepPath};
 use crate::report::logs;
 
 /// Print a run's stored output, of every attempt
@@ -28,7 +28,7 @@ impl Args {
         // A step that an edit has removed still has its logs.
         if let Some(path) = &self.path
             && let Err(why) = Definition::stored(&store.bundle(&run)?)?.root.locate(path)
-            && store.attempts(run.number, 0, |key, _| logs::is_under(key, path))?.is_empty()
+            && store.attempts(run.number, 0, |key, _| StepPath(path).holds(key))?.is_empty()
         {
             return Err(Problem::usage(format!("run {} has no step {path}: {why}", run.id)).into());
         }

@@ -48,7 +48,7 @@ impl Runner<'_> {
         let is_dealt_with =
             |outer: &Node| outer.status().is_finished() && outer.status() != Status::Cancelled;
         let failed = nodes.failures().filter(|(key, node, _)| {
-            key.as_str().contains("/@finally/")
+            key.is_in_finally()
                 && (self.run.crashed || node.ended() >= Some(self.began))
                 && !nodes.around(key).any(|(_, outer)| is_dealt_with(outer))
         });
@@ -72,7 +72,7 @@ impl Runner<'_> {
             let around: Vec<_> =
                 journal.nodes().around(key).map(|(outer, _)| outer.clone()).collect();
             for outer in around.iter().chain([key]) {
-                let is_in_handler = key.as_str()[outer.as_str().len()..].starts_with("/@");
+                let is_in_handler = key.handler_of(outer.as_str()).is_some();
                 journal.apply(outer, Transition::Revisit { keeps_ending: is_in_handler });
             }
         }

@@ -29,6 +29,11 @@ pub enum Segment<'a> {
 impl Slot {
     pub const HANDLERS: [Self; 3] = [Self::Catch, Self::OnCancel, Self::Finally];
 
+    /// The handlers that deal with a failure or a cancellation, or else the one that follows them.
+    pub fn handlers(before_finally: bool) -> impl Iterator<Item = Self> {
+        Self::HANDLERS.into_iter().filter(move |slot| (*slot != Self::Finally) == before_finally)
+    }
+
     /// A handler's key in a process file.
     pub fn name(self) -> &'static str {
         self.segment().trim_start_matches('@')
@@ -48,6 +53,13 @@ impl<'a> Segment<'a> {
     /// Splits a key, or a path as users write it.
     pub fn split(text: &'a str) -> impl DoubleEndedIterator<Item = Self> {
         text.split('/').map(Self::parse)
+    }
+
+    pub fn slot(self) -> Option<Slot> {
+        match self {
+            Self::Slot(slot) => Some(slot),
+            Self::Step { .. } => None,
+        }
     }
 
     fn parse(text: &'a str) -> Self {
@@ -134,6 +146,24 @@ impl Key {
     pub fn ancestors(&self) -> impl Iterator<Item = &str> {
         let cuts = self.0.rmatch_indices(['/', '[']);
         cuts.map(|(at, _)| &self.0[..at])
+    }
+
+    pub fn is_in_handler(&self) -> bool {
+        self.slots().any(|slot| slot != Slot::Body)
+    }
+
+    pub fn is_in_finally(&self) -> bool {
+        self.slots().any(|slot| slot == Slot::Finally)
+    }
+
+    fn slots(&self) -> impl Iterator<Item = Slot> {
+        Segment::split(&self.0).filter_map(Segment::slot)
+    }
+
+    /// Which handler of `outer`, one of its ancestors, it lies in.
+    pub fn handler_of(&self, outer: &str) -> Option<Slot> {
+        let inside = self.0.strip_prefix(outer)?.strip_prefix('/')?;
+        Segment::split(inside).next()?.slot().filter(|slot| *slot != Slot::Body)
     }
 
     /// The same place, seen inside `to` instead of `from`.

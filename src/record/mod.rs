@@ -7,6 +7,7 @@ pub mod garbled;
 mod key;
 pub mod limits;
 mod node;
+mod path;
 mod payload;
 mod problem;
 mod run;
@@ -22,6 +23,7 @@ pub use key::{Key, Segment, Slot};
 pub use node::{
     Dispute, Ending, LockUse, Node, NodeKind, Nodes, Reopening, Stale, StoredNode, Transition,
 };
+pub use path::{Relation, StepPath};
 pub use payload::Payload;
 pub use problem::{Problem, ProblemKind};
 pub use run::{Home, Incident, Note, Options, Run};

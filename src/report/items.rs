@@ -7,7 +7,7 @@ use std::rc::Rc;
 use crate::expr::text_of;
 use crate::record::secret::masked;
 use crate::record::wording::excerpt;
-use crate::record::{Key, Node, NodeKind, Payload, Run};
+use crate::record::{Key, Node, NodeKind, Payload, Run, StepPath};
 use crate::store::Store;
 
 const LONGEST: usize = 60;
@@ -31,24 +31,19 @@ impl<'a> Items<'a> {
         Self { store, run: run.number, loops: loops.collect() }
     }
 
-    /// The paths of the loops that `path` is in.
-    pub fn loops_around(path: &str) -> impl Iterator<Item = &str> {
-        path.match_indices('[').map(|(at, _)| &path[..at])
-    }
-
     /// The start of the item, as it may be shown, if `path` is that of an item.
     pub fn at(&self, path: &str) -> Option<String> {
-        let (owner, index) = path.strip_suffix(']')?.rsplit_once('[')?;
-        let (node, list) = self.loops.get(owner)?;
+        let (owner, index) = StepPath(path).as_item()?;
+        let (node, list) = self.loops.get(owner.0)?;
         // A row is of use without its item too.
         let list = list.get_or_init(|| self.store.payload(self.run, node).unwrap_or_default());
-        let item = list.items.get(index.parse::<usize>().ok()?)?;
+        let item = list.items.get(index)?;
         Some(excerpt(&text_of(&masked(item.clone())), LONGEST))
     }
 
     /// The items that `path` is or is in, the outermost first.
     pub fn holding(&self, path: &str) -> Option<String> {
-        let items = path.match_indices(']').filter_map(|(at, _)| self.at(&path[..=at]));
+        let items = StepPath(path).items().filter_map(|item| self.at(item.0));
         items.reduce(|outer, inner| format!("{outer}, {inner}"))
     }
 

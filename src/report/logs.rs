@@ -6,16 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::paint::Paint;
-use crate::record::{Attempt, Key, Run, RunStatus, Status, Stream};
+use crate::record::{Attempt, Run, RunStatus, Status, StepPath, Stream};
 use crate::store::Store;
 
 const POLL: Duration = Duration::from_millis(50);
 const CHUNK: u64 = 256 * 1024;
-
-/// Whether the key is at that path, or inside it.
-pub fn is_under(key: &str, path: &str) -> bool {
-    Key::from(path).holds(&Key::from(&*Key::from(key).path()))
-}
 
 impl Attempt {
     fn is_running_program(&self) -> bool {
@@ -45,8 +40,9 @@ pub fn print(
         let goes_on = |run: Run| run.status == RunStatus::Running || run.wake.is_some();
         let goes_on = follow && store.run(run.number)?.is_some_and(goes_on);
         let last_row = store.last_attempt(run.number)?;
-        let new = store
-            .attempts(run.number, next_row, |key, _| path.is_none_or(|path| is_under(key, path)))?;
+        let new = store.attempts(run.number, next_row, |key, _| {
+            path.is_none_or(|path| StepPath(path).holds(key))
+        })?;
         next_row = new.last().map_or(0, |attempt| attempt.row).max(last_row) + 1;
         open.extend(new.into_iter().map(|attempt| (attempt, 0)));
         let (mut still_open, has_company) = (

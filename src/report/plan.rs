@@ -2,11 +2,11 @@
 
 use super::paint::Paint;
 use crate::engine::{Intent, Line};
-use crate::record::{Key, Stream};
+use crate::record::{Key, StepPath, Stream};
 
 /// The loop that a path is an item of, and the index.
-fn item_of(line: &Line) -> Option<(&str, &str)> {
-    line.path.strip_suffix(']')?.rsplit_once('[')
+fn item_of(line: &Line) -> Option<(StepPath<'_>, usize)> {
+    StepPath(&line.path).as_item()
 }
 
 /// Makes one line of a long stretch of items that are alike.
@@ -19,7 +19,7 @@ pub fn folded(lines: &[Line]) -> Vec<(Intent, String, &str)> {
     for stretch in lines.chunk_by(are_alike) {
         let first = &stretch[0];
         match item_of(first).zip(stretch.last().and_then(item_of)) {
-            Some(((owner, from), (_, to))) if stretch.len() > Key::FEW => {
+            Some(((StepPath(owner), from), (_, to))) if stretch.len() > Key::FEW => {
                 folded.push((
                     first.action,
                     format!("{owner}[{from}] to {owner}[{to}]"),

@@ -55,7 +55,7 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
     }
     // A clean-up that failed is told even inside a child that was cancelled.
     let stands = |key: &Key| {
-        let is_cleanup = key.as_str().contains("/@finally/");
+        let is_cleanup = key.is_in_finally();
         nodes.around(key).all(|(_, outer)| match outer.status() {
             Status::Cancelled => is_cleanup || !is_passed_over(outer),
             status => !status.is_finished(),

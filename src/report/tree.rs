@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use super::{Items, wait_of};
 use crate::record::wording::{counted, rounded};
-use crate::record::{Attempt, Ending, Key, Node, NodeKind, Nodes, Run, RunStatus, Status, Time};
+use crate::record::{
+    Attempt, Ending, Key, Node, NodeKind, Nodes, Run, RunStatus, Status, StepPath, Time,
+};
 use crate::store::Store;
 
 /// How many of a long loop's other items are shown, such as its failed ones.
@@ -101,21 +103,20 @@ impl Fold {
 impl Folder {
     /// An item is read before the steps inside it.
     fn wants(&mut self, key: &str, status: Status) -> bool {
-        let Some(end) = key.rfind(']') else {
-            return true;
+        // A key's items are written as a path's are.
+        let mut items = StepPath(key).items().rev();
+        let Some(item) = items.next() else { return true };
+        let Some((StepPath(owner), index)) = StepPath(key).as_item() else {
+            return self.shown.contains(item.0);
         };
-        if end + 1 < key.len() {
-            return self.shown.contains(&key[..=end]);
-        }
-        let (owner, index) = key[..end].rsplit_once('[').unwrap_or_default();
-        if owner.rfind(']').is_some_and(|outer| !self.shown.contains(&owner[..=outer])) {
+        if items.next().is_some_and(|outer| !self.shown.contains(outer.0)) {
             return false;
         }
         if !self.loops.contains_key(owner) {
             self.loops.insert(owner.into(), Fold::default());
         }
         let fold = self.loops.get_mut(owner).expect("it has just been put there");
-        let is_early = index.parse().is_ok_and(|index: usize| index < Key::FEW);
+        let is_early = index < Key::FEW;
         let is_shown = is_early || !is_dull(status) && fold.shown < MOST_ITEMS;
         if is_shown {
             fold.shown += usize::from(!is_early);

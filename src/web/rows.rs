@@ -5,7 +5,7 @@ use askama::Template;
 use super::links::Link;
 use super::timeline::{Scale, Span};
 use crate::record::wording::rounded;
-use crate::record::{Attempt, Key, Node, NodeKind, Run, Status, Time};
+use crate::record::{Attempt, Key, Node, NodeKind, Run, Status, StepPath, Time};
 use crate::report::{Items, tally};
 
 /// Of one row. The step's own page has them all.
@@ -81,13 +81,6 @@ fn bars(run: &Run, node: &Node, attempts: &[Attempt]) -> Vec<Bar> {
     bars
 }
 
-/// `upload`, `deploy[1]` or `@catch/rollback`.
-fn name(path: &str) -> &str {
-    let mut cuts = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
-    let own = cuts.next().unwrap_or(0);
-    &path[cuts.next().filter(|outer| path[*outer..].starts_with('@')).unwrap_or(own)..]
-}
-
 impl Row {
     pub fn step(
         run: &Run,
@@ -102,7 +95,7 @@ impl Row {
         let error = node.own_error(key);
         Self {
             depth: depth.min(DEEPEST),
-            name: name(&path).into(),
+            name: StepPath(&path).name().into(),
             link: Link::step(&run.id, &path),
             status: Some(node.status()),
             facts: items.at(&path).into_iter().chain(node.facts()).collect(),
@@ -117,7 +110,7 @@ impl Row {
         let path = key.path();
         Self {
             depth: depth.min(DEEPEST),
-            name: format!("{}[…]", name(&path)),
+            name: format!("{}[…]", StepPath(&path).name()),
             link: Link::step(&run.id, &path),
             status: None,
             facts: vec![tally(counts)],

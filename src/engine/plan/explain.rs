@@ -127,9 +127,7 @@ impl Listing<'_> {
                     "its own work has ended, and only a handler goes on",
                     false,
                 );
-                let slots = Slot::HANDLERS
-                    .into_iter()
-                    .filter(|slot| (*slot != Slot::Finally) == *before_finally);
+                let slots = Slot::handlers(*before_finally);
                 for (slot, block) in
                     slots.filter_map(|slot| Some((key.slot(slot), step.block(slot)?)))
                 {

@@ -15,7 +15,7 @@ pub fn undone(facts: &Facts, request: &Request, within: &Key, plan: &mut Plan) -
         return found;
     }
     let handlers = facts.nodes.within(within).filter(|(key, node)| {
-        node.may_have_acted() && !node.is_undo_applied() && key.as_str().contains("/@")
+        node.may_have_acted() && !node.is_undo_applied() && key.is_in_handler()
     });
     for (key, _) in handlers {
         let Some(at) = facts.locate(key) else {

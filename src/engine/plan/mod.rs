@@ -19,7 +19,7 @@ pub use operations::Operation;
 pub use refusal::Refusal;
 
 use crate::definition::{Definition, Located, Step};
-use crate::record::{Key, Node, NodeKind, Nodes, Payload, Stale, Values};
+use crate::record::{Key, Node, NodeKind, Nodes, Payload, Slot, Stale, Values};
 
 pub struct Facts<'a> {
     pub nodes: &'a Nodes,
@@ -135,12 +135,12 @@ impl Plan {
     pub fn discards(&self, key: &Key) -> bool {
         let around = key
             .ancestors()
-            .filter_map(|outer| Some((&key.as_str()[outer.len()..], self.moves.get(outer)?)));
-        let own = self.moves.get(key).map(|own| ("", own));
-        own.into_iter().chain(around).any(|(rest, outer)| match outer {
+            .filter_map(|outer| Some((key.handler_of(outer), self.moves.get(outer)?)));
+        let own = self.moves.get(key).map(|own| (None, own));
+        own.into_iter().chain(around).any(|(handler, outer)| match outer {
             Move::Redo(_) | Move::Remove => true,
-            Move::Reopen { .. } => rest.starts_with("/@"),
-            Move::Handlers { before_finally } => *before_finally && rest.starts_with("/@finally/"),
+            Move::Reopen { .. } => handler.is_some(),
+            Move::Handlers { before_finally } => *before_finally && handler == Some(Slot::Finally),
         })
     }
 }

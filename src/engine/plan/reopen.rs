@@ -113,8 +113,7 @@ impl Pass<'_> {
         if is_settled && !self.is_entered(key) {
             return None;
         }
-        let is_catch_entered =
-            [Slot::Catch, Slot::OnCancel].iter().any(|slot| self.is_entered(&key.slot(*slot)));
+        let is_catch_entered = Slot::handlers(true).any(|slot| self.is_entered(&key.slot(slot)));
         Some(match node.ending() {
             _ if is_entered_within => Move::Reopen {
                 ends_wait: !self.request.from.is_empty() || !self.request.skip.is_empty(),
@@ -301,9 +300,8 @@ impl Pass<'_> {
         blocks: impl Fn(Slot) -> Option<&'b Block>,
     ) {
         self.plan.moves.insert(key.clone(), Move::Handlers { before_finally });
-        let slots: &[Slot] =
-            if before_finally { &[Slot::Catch, Slot::OnCancel] } else { &[Slot::Finally] };
-        for (slot, block) in slots.iter().filter_map(|slot| Some((*slot, blocks(*slot)?))) {
+        let slots = Slot::handlers(before_finally);
+        for (slot, block) in slots.filter_map(|slot| Some((slot, blocks(slot)?))) {
             self.block(&key.slot(slot), block);
         }
         if before_finally {

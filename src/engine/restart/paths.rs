@@ -2,7 +2,7 @@
 
 use super::Restart;
 use crate::engine::plan::{Plan, Request};
-use crate::record::{Ending, Key, Node, Problem, Status};
+use crate::record::{Ending, Key, Node, Problem, Status, StepPath};
 use crate::store::Store;
 
 impl Restart {
@@ -15,8 +15,7 @@ impl Restart {
             let hint = format!("`flowrun status {}` shows the paths", self.run.id);
             Problem::usage(format!("{flag} {path}: {why}")).hint(hint)
         };
-        let tidy = path.trim_start_matches("./").trim_end_matches('/');
-        let at = self.definition.root.locate(tidy).map_err(wrong)?;
+        let at = self.definition.root.locate(StepPath::typed(path).0).map_err(wrong)?;
         at.step().ok_or_else(|| wrong("that is not a step".into()))?;
         for key in at.key.ancestors().map(Key::from).chain([at.key.clone()]) {
             let (Some(index), Some(owner)) = (key.index(), key.ancestors().next()) else {

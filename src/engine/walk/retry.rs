@@ -14,7 +14,8 @@ use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
 use crate::engine::stop::{Cause, Halt};
 use crate::record::{
-    Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, Time, Transition,
+    Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, StepPath, Time,
+    Transition,
 };
 use crate::store::Change;
 
@@ -222,7 +223,7 @@ impl<'a> Context<'a> {
     ) -> Result<bool, Failure> {
         // The work itself succeeded, and doing it again would not help the clean-up.
         let inner_path = error.step.as_ref().and_then(|path| path.strip_prefix(&key.path()));
-        if inner_path.is_some_and(|path| path.contains("/@finally/")) {
+        if inner_path.is_some_and(|path| StepPath(path).is_in_finally()) {
             return Ok(false);
         }
         match &retry.when {

@@ -6,8 +6,7 @@ use anyhow::Result;
 use askama::Template;
 use axum::response::Response;
 
-use super::step::beyond;
-use crate::record::{Incident, Nodes, Run};
+use crate::record::{Incident, Nodes, Run, StepPath};
 use crate::report::Items;
 use crate::store::{Store, Troubled};
 use crate::web::links::Link;
@@ -37,14 +36,14 @@ fn card(store: &Store, Troubled { run, incidents, total }: Troubled) -> Result<C
     let mut rows = vec![None; incidents.len()];
     store.failed_attempts(run.number, |row, key| {
         for (incident, found) in incidents.iter().zip(&mut rows) {
-            if beyond(key, &incident.path) == Some("") {
+            if StepPath(&incident.path).names(key) {
                 found.get_or_insert(row);
             }
         }
         if rows.contains(&None) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
-    let loops: Vec<_> = incidents.iter().flat_map(|it| Items::loops_around(&it.path)).collect();
-    let is_loop = |key: &str, _| loops.iter().any(|owner| beyond(key, owner) == Some(""));
+    let loops: Vec<_> = incidents.iter().flat_map(|it| StepPath(&it.path).loops()).collect();
+    let is_loop = |key: &str, _| loops.iter().any(|owner| owner.names(key));
     let nodes =
         if loops.is_empty() { Nodes::default() } else { store.nodes_where(run.number, is_loop)? };
     let (items, more) = (Items::new(store, &run, &nodes.0), total.saturating_sub(incidents.len()));

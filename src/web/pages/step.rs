@@ -10,7 +10,7 @@ use indicatif::HumanBytes;
 use super::{Listed, Pager};
 use crate::engine::Restart;
 use crate::record::wording::rounded;
-use crate::record::{Attempt, Key, Node, NodeKind, Nodes, Run, Status};
+use crate::record::{Attempt, Key, Node, NodeKind, Nodes, Relation, Run, Status, StepPath};
 use crate::report::{Items, nodes_of, seen};
 use crate::web::links::Link;
 use crate::web::log::{self, Anchor, Window};
@@ -52,27 +52,6 @@ struct Log<'a> {
     reads_on: bool,
 }
 
-/// What is left of a key after that path, if it starts with it. It runs for every row of a run, so
-/// it allocates nothing.
-pub fn beyond<'a>(mut key: &'a str, path: &str) -> Option<&'a str> {
-    for segment in path.as_bytes().split(|byte| *byte == b'/') {
-        key = key.strip_prefix('.').unwrap_or(key).strip_prefix('/')?;
-        key = key.strip_prefix("./").unwrap_or(key);
-        key = key.get(segment.len()..).filter(|_| key.as_bytes().starts_with(segment))?;
-    }
-    (key.is_empty() || key.starts_with(['/', '['])).then_some(key)
-}
-
-/// Whether `rest`, as `beyond` gives it, is an item or a step directly inside.
-fn is_child(rest: &str) -> bool {
-    let Some(inner) = rest.strip_prefix('/') else {
-        return !rest.is_empty() && !rest.contains('/');
-    };
-    let inner = inner.strip_prefix("./").unwrap_or(inner);
-    let handler = inner.strip_prefix('@').and_then(|inner| inner.split_once('/'));
-    !handler.map_or(inner, |(_, id)| id).contains(['/', '[', '.'])
-}
-
 impl Inside {
     fn admits(&mut self, status: Status) -> bool {
         match self.counts.iter_mut().find(|(own, _)| *own == status) {
@@ -86,12 +65,10 @@ impl Inside {
 impl Page<'_> {
     /// Each part of the path, with the path of the step around this one that it names.
     fn trail(&self) -> Vec<(&str, Option<&str>)> {
-        let mut end = 0;
-        let parts = self.path.split('/').map(|part| {
-            end += part.len() + 1;
-            (part, self.path.get(..end).filter(|_| !part.starts_with('@')).map(|it| &it[..end - 1]))
-        });
-        parts.collect()
+        let trail = StepPath(self.path).trail();
+        trail
+            .map(|(part, outer)| (part, outer.map(|it| it.0).filter(|it| *it != self.path)))
+            .collect()
     }
 
     fn label(&self, attempt: &Attempt) -> String {
@@ -131,25 +108,28 @@ pub fn step(visit: &Visit) -> Result<Response> {
     let (link, state) = (Link::step(&run.id, path), fields.parse("state")?);
     let pager = Pager::new(fields, "page", ROWS, link.with_any("state", state))?;
     let mut inside = Inside { state, counts: Vec::new(), pager };
-    let loops: Vec<_> = Items::loops_around(path).collect();
+    let loops: Vec<_> = StepPath(path).loops().collect();
     let (nodes, mut attempts) = store.snapshot(|| {
-        let nodes = nodes_of(store, run, |key, status| match beyond(key, path) {
-            Some("" | "/.") => true,
-            Some(rest) => is_child(rest) && inside.admits(status),
-            None => loops.iter().any(|owner| beyond(key, owner) == Some("")),
+        let nodes = nodes_of(store, run, |key, status| match StepPath(path).relation_of(key) {
+            Some(Relation::Same | Relation::Instance) => true,
+            Some(Relation::Child) => inside.admits(status),
+            Some(Relation::Deeper) => false,
+            None => loops.iter().any(|owner| owner.names(key)),
         })?;
-        let attempts = store.attempts(run.number, 0, |key, _| {
-            beyond(key, path)
-                .is_some_and(|rest| rest.is_empty() || is_child(rest) && nodes.0.contains_key(key))
-        })?;
+        let attempts =
+            store.attempts(run.number, 0, |key, _| match StepPath(path).relation_of(key) {
+                Some(Relation::Same) => true,
+                Some(Relation::Child) => nodes.0.contains_key(key),
+                _ => false,
+            })?;
         Ok((nodes, attempts))
     })?;
     attempts.iter_mut().for_each(|attempt| attempt.status = seen(run, attempt.status));
     let (own_attempts, inner): (Vec<_>, _) =
-        attempts.into_iter().partition(|it| beyond(it.key.as_str(), path) == Some(""));
+        attempts.into_iter().partition(|it| StepPath(path).names(it.key.as_str()));
     let (own, mut children): (Vec<_>, _) = (nodes.0.iter())
-        .filter(|(key, _)| !key.is_instance() && beyond(key.as_str(), path).is_some())
-        .partition(|(key, _)| beyond(key.as_str(), path) == Some(""));
+        .filter(|(key, _)| !key.is_instance() && StepPath(path).holds(key.as_str()))
+        .partition(|(key, _)| StepPath(path).names(key.as_str()));
     if own.is_empty() && own_attempts.is_empty() {
         return Err(missing(format!("run {} has not come to a step `{path}`", run.id)));
     }
@@ -178,30 +158,4 @@ pub fn step(visit: &Visit) -> Result<Response> {
         inside,
     };
     visit.page(&format!("{path} in {}", run.id), Pace::of(run), &page)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_finds_its_own_key_and_those_directly_inside() {
-        for (key, path, rest, is_inside) in [
-            ("./a", "a", Some(""), false),
-            ("./ab", "a", None, false),
-            ("./ab/./c", "a/c", None, false),
-            ("./a/./b", "a/b", Some(""), false),
-            ("./a/./@finally/b", "a/@finally/b", Some(""), false),
-            ("./a[1]", "a", Some("[1]"), true),
-            ("./a[1]/./b", "a", Some("[1]/./b"), false),
-            ("./a/.", "a", Some("/."), false),
-            ("./a/./b", "a", Some("/./b"), true),
-            ("./a/./b[0]", "a", Some("/./b[0]"), false),
-            ("./a/@catch/b", "a", Some("/@catch/b"), true),
-            (".", "a", None, false),
-        ] {
-            assert_eq!(beyond(key, path), rest, "{key} beyond {path}");
-            assert_eq!(rest.is_some_and(is_child), is_inside, "{key} inside {path}");
-        }
-    }
 }
