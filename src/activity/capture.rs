@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use super::Backend;
 use crate::record::secret::{Masker, Secrets};
 use crate::record::{Stream, garbled, limits};
 
@@ -23,8 +24,8 @@ pub struct Capture<'a> {
     hides_stdout: bool,
     /// A secret step's stderr, which may hold the secret before we know it.
     withheld: Option<Vec<u8>>,
-    /// It listens to stderr for Slurm's notices.
-    pub job: Option<super::slurm::Job>,
+    /// It listens to stderr for a cluster's notices.
+    pub backend: Backend,
 }
 
 impl<'a> Capture<'a> {
@@ -43,7 +44,7 @@ impl<'a> Capture<'a> {
             stderr_tail: Vec::new(),
             hides_stdout: false,
             withheld: None,
-            job: None,
+            backend: Backend::Local,
         }
     }
 
@@ -62,7 +63,7 @@ impl<'a> Capture<'a> {
                 self.stdout = Vec::new();
             }
         } else {
-            self.job.iter_mut().for_each(|job| job.hear(bytes));
+            self.backend.hear_stderr(bytes);
             self.stderr_tail.extend_from_slice(bytes);
             if self.stderr_tail.len() > 2 * TAIL_WINDOW {
                 self.stderr_tail.drain(..self.stderr_tail.len() - TAIL_WINDOW);

@@ -1,7 +1,9 @@
 //! One program or HTTP request: start it, stream what it says, stop it.
 
+mod backend;
 pub mod background;
 mod capture;
+mod exit;
 mod files;
 pub mod http;
 mod invocation;
@@ -11,13 +13,15 @@ mod roster;
 mod scratch;
 mod search_path;
 mod shell;
-pub mod slurm;
+mod slurm;
 
+pub use backend::Backend;
 pub use capture::Capture;
+pub use exit::Exit;
 pub use files::{Control, Word};
 pub use invocation::{Invocation, Line};
 pub use orphans::{collect_orphans, has_orphans, stop_leftovers, stop_orphans};
-pub use program::{Exit, Running, Stopping};
+pub use program::{Running, Stopping};
 pub use roster::Roster;
 pub use scratch::{Files, Scratch, Written, private_dir};
 pub use shell::{ShellScript, has_pipefail};

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join_all};
 
-use super::{Roster, program, scratch};
+use super::{Roster, backend, scratch};
 use crate::platform::processes::{Living, Reach, marked, realm};
 use crate::platform::{Pid, Signal, group};
 use crate::record::{Trace, Values};
@@ -24,7 +24,7 @@ pub async fn stop_orphans(
     // The roster also finds a program that has cleared its environment.
     let noted = scratch.map(Roster::survivors).unwrap_or_default();
     let stops = traces.iter().map(|trace| {
-        program::stop(
+        backend::stop(
             leader(trace, &noted),
             trace,
             Signal::SIGTERM,

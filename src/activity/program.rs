@@ -4,7 +4,6 @@ use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
-use std::process::ExitStatus;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -13,11 +12,11 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::process::Child;
 use tokio::time::{Instant, sleep_until};
 
-use super::{Capture, slurm};
+use super::{Capture, Exit, backend};
 use crate::platform::processes::{realm, ticks_since_boot};
 use crate::platform::terminal::Terminal;
 use crate::platform::{Errno, Pid, Signal, files, group};
-use crate::record::{Events, Failure, FailureKind, NotedGroup, Stream, Trace};
+use crate::record::{Events, NotedGroup, Stream, Trace};
 
 /// How long output may trail the exit, as from `> >(tee log)`. A program left in the background
 /// holds the pipes open for ever, so their end cannot be waited for.
@@ -25,16 +24,6 @@ const LINGER: Duration = Duration::from_millis(100);
 /// More than a pipe holds, so that all that was written before the exit is read, however late.
 const DRAINED: usize = 2 * 1024 * 1024;
 const CHUNK: usize = 256 * 1024;
-
-pub enum Exit {
-    Status(ExitStatus),
-    /// We ended it, so its exit code means nothing.
-    Stopped,
-    /// It tried to use a terminal that it had not been lent.
-    WantedTerminal,
-    /// Slurm ended it, so no exit code makes it a success.
-    Ended(Failure),
-}
 
 /// When and how to end a program early.
 pub struct Stopping<'a> {
@@ -188,79 +177,15 @@ async fn end(
         biased;
         status = child.wait() => {
             let status = status?;
-            if let Some(job) = stopping.trace.job.as_ref().filter(|_| status.signal().is_some()) {
-                // Someone killed `srun`, and its job would run on beside the next attempt.
-                slurm::signal(job, Signal::SIGTERM, stopping.grace, stopping.hurry).await?;
-                slurm::remove(job).await?;
+            if status.signal().is_some() {
+                backend::stop_abandoned_job(stopping.trace, stopping.grace, stopping.hurry).await?;
             }
             return Ok(Exit::Status(status));
         }
         signal = stopping.asked => (signal, Exit::Stopped),
         () = terminal.wanted_by(group) => (Signal::SIGTERM, Exit::WantedTerminal),
     };
-    let stop = stop(Some(group), stopping.trace, signal, stopping.grace, stopping.hurry);
+    let stop = backend::stop(Some(group), stopping.trace, signal, stopping.grace, stopping.hurry);
     let (status, stopped) = tokio::join!(child.wait(), stop);
     status.and(stopped).map(|_| exit)
-}
-
-/// Ends an attempt's programs, here and on the cluster, and tells whether any ran here.
-pub(super) async fn stop(
-    leader: Option<Pid>,
-    trace: &Trace,
-    signal: Signal,
-    grace: Duration,
-    hurry: LocalBoxFuture<'_, ()>,
-) -> io::Result<bool> {
-    let hurry = hurry.shared();
-    // A signal to `srun` kills the job outright, so the job is asked first. It is removed last,
-    // since `srun` may be submitting it just now. An INT would only make `srun` print a status.
-    let (asked, signal) = match &trace.job {
-        Some(job) => (slurm::signal(job, signal, grace, hurry.clone()).await, Signal::SIGTERM),
-        None => (Ok(()), signal),
-    };
-    let had_any = group::end_all(leader, &[&trace.marker], signal, grace, hurry).await?;
-    if let Some(job) = &trace.job {
-        asked.and(slurm::remove(job).await)?;
-    }
-    Ok(had_any)
-}
-
-impl Exit {
-    /// As a shell gives it: 128 + N for a program that signal N killed.
-    pub fn code(&self) -> Option<i32> {
-        match self {
-            Self::Status(status) => status.code().or(status.signal().map(|number| 128 + number)),
-            Self::Ended(failure) => failure.exit_code,
-            Self::Stopped | Self::WantedTerminal => None,
-        }
-    }
-
-    /// Why this is a failure, if it is one.
-    pub fn failure(&self, ok_exit_codes: &[i32]) -> Option<Failure> {
-        let status = match self {
-            Self::Status(status) => status,
-            Self::Stopped => return None,
-            Self::Ended(failure) => return Some(failure.clone()),
-            Self::WantedTerminal => {
-                let message = "it tried to read the terminal; give the step `interactive: true`, \
-                    or give it `stdin`";
-                return Some(Failure::new(FailureKind::Signal, message));
-            }
-        };
-        let code = self.code().filter(|code| !ok_exit_codes.contains(code))?;
-        let meaning = match code {
-            126 => " (a command is not executable)",
-            141 => " (SIGPIPE: a reader such as `head` or `grep -q` closed a pipe early)",
-            127 => " (a command was not found)",
-            _ => "",
-        };
-        let failure = match status.signal() {
-            Some(number) => {
-                let name = Signal::try_from(number).map_or("unnamed", Signal::as_str);
-                Failure::new(FailureKind::Signal, format!("killed by signal {number} ({name})"))
-            }
-            None => Failure::new(FailureKind::Exit, format!("exited with code {code}{meaning}")),
-        };
-        Some(Failure { exit_code: Some(code), ..failure })
-    }
 }

@@ -138,8 +138,11 @@ pub struct Attending {
 }
 
 impl Attending {
-    /// Nothing, if the run is not to be walked here.
-    pub fn mode(&self, usual: Mode) -> Option<Mode> {
-        (!self.detach).then_some(if self.wait { Mode::Wait } else { usual })
+    pub fn mode(&self, usual: Mode) -> Mode {
+        match (self.detach, self.wait) {
+            (true, _) => Mode::Detached,
+            (_, true) => Mode::Wait,
+            _ => usual,
+        }
     }
 }

@@ -112,14 +112,15 @@ impl Args {
             options.jobs(),
             &self.attending,
         )?;
-        let Some(mode) = self.attending.mode(Mode::Run) else {
+        let mode = self.attending.mode(Mode::Run);
+        if mode == Mode::Detached {
             return session.drive(async {
                 session
-                    .hand_over(start.record(&session.host, options, None)?.run(), &self.attending)
+                    .hand_over(start.record(&session.host, options, mode)?.run(), &self.attending)
             });
-        };
+        }
         let begin = async {
-            let runner = start.record(&session.host, options, Some(mode))?;
+            let runner = start.record(&session.host, options, mode)?;
             session.say(&format!(
                 "run {} of {}",
                 runner.run().id,

@@ -45,7 +45,7 @@ impl<'a> Session<'a> {
         jobs: usize,
         flags: &Attending,
     ) -> Result<Self> {
-        if flags.mode(Mode::Run).is_some() {
+        if flags.mode(Mode::Run) != Mode::Detached {
             check_visible()?;
         }
         // A report that cannot be written is better known of before the run than after it.
@@ -98,7 +98,7 @@ impl<'a> Session<'a> {
         let walked = self.drive(async {
             let runner = begin.await?;
             id.get_or_init(|| runner.run().id.clone());
-            if flags.mode(Mode::Run).is_none() {
+            if flags.mode(Mode::Run) == Mode::Detached {
                 return self.hand_over(&runner.detach().await?, flags);
             }
             let run = runner.walk().await?;

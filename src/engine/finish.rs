@@ -11,7 +11,7 @@ use crate::store::Change;
 impl Runner<'_> {
     /// Leaves the run to the scheduler.
     pub async fn detach(self) -> Result<Run> {
-        self.wake_by(Time::now());
+        self.wakeups.at(Time::now());
         // If it was put down with a lock, it is still in the middle of its turn.
         self.finish(Outcome::Parked).await
     }
@@ -27,7 +27,7 @@ impl Runner<'_> {
         let is_cut_short = status == RunStatus::Interrupted
             || self.journal.node(&Key::root()).status() == Status::Interrupted;
         let wake = match status {
-            RunStatus::Waiting => self.wake.get(),
+            RunStatus::Waiting => self.wakeups.earliest(),
             // A scheduler that is stopping puts its runs down, for the next one to pick up.
             _ if self.mode == Mode::Scheduler && is_cut_short && host.stop().halt().is_some() => {
                 Some(Time::now())
@@ -70,7 +70,7 @@ impl Runner<'_> {
         match outcome {
             Outcome::Done => RunStatus::Succeeded,
             // What does not depend on a held failure goes on first.
-            Outcome::Held(_) if self.wake.get().is_none() => RunStatus::Failed,
+            Outcome::Held(_) if self.wakeups.earliest().is_none() => RunStatus::Failed,
             Outcome::Waiting | Outcome::Held(_) | Outcome::Parked => RunStatus::Waiting,
             Outcome::Failed(_) => RunStatus::Failed,
             Outcome::Interrupted(_) => RunStatus::Interrupted,

@@ -11,8 +11,8 @@ use super::Host;
 use super::plan::Operation;
 use crate::record::secret::{MASK, Secrets};
 use crate::record::{
-    Attempt, Failure, Key, Node, NodeKind, Nodes, Payload, Reason, Status, Time, Trace, Transition,
-    Values,
+    Attempt, Failure, Key, Node, NodeKind, Nodes, Payload, Reason, Sealed, Status, Time, Trace,
+    Transition, Values,
 };
 use crate::store::Change;
 
@@ -235,13 +235,18 @@ impl<'h> Journal<'h> {
         self.secrets.borrow().seal_all(values)
     }
 
-    pub fn seal_text(&self, text: &str) -> String {
+    pub fn seal_text(&self, text: &str) -> Sealed {
+        Sealed::new(text, &self.secrets.borrow())
+    }
+
+    /// For a `Failure`, whose message is plain until the engine has it.
+    pub fn seal_message(&self, text: &str) -> String {
         self.secrets.borrow().seal(text).into_owned()
     }
 
     /// Seals a failure's message, and notes where it began.
     pub fn reason(&self, key: &Key, failure: Failure) -> Reason {
-        let message = self.seal_text(&failure.message);
+        let message = self.seal_message(&failure.message);
         Failure { message, ..failure }.at(key)
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::survivors::has_survivors;
 use crate::record::secret::Secrets;
-use crate::record::{Problem, Run, RunStatus};
+use crate::record::{Problem, Run, RunStatus, Sealed};
 use crate::store::Store;
 
 const DYING: Duration = Duration::from_millis(500);
@@ -54,19 +54,19 @@ pub fn refusal(holder: &Run, shown_name: &str) -> Problem {
 }
 
 /// Whether the holder of the lock `wanted` waits in its turn, however indirectly, for one of those
-/// that are `held`. Names are sealed.
+/// that are `held`.
 pub fn is_deadlocked(
     store: &Store,
     secrets: &Secrets,
-    wanted: &str,
-    held: &[String],
+    wanted: &Sealed,
+    held: &[Sealed],
 ) -> Result<bool> {
     let (mut queue, mut seen) = (vec![wanted.to_owned()], HashSet::new());
     while let Some(name) = queue.pop() {
         if held.contains(&name) {
             return Ok(true);
         }
-        let Ok(plain) = secrets.unseal(&name) else { continue };
+        let Ok(plain) = name.unseal(secrets) else { continue };
         let Some(run) = holder(store, &plain)? else { continue };
         let nodes = store
             .nodes_where(run.number, |key, status| key.ends_with('.') && !status.is_finished())?;

@@ -3,6 +3,7 @@
 
 mod ambient;
 pub mod cancel;
+mod child_cancels;
 mod cleanup;
 mod finish;
 mod host;
@@ -16,11 +17,13 @@ mod restart;
 mod runner;
 pub mod scheduler;
 mod signal;
+mod slots;
 mod start;
 mod stop;
 mod survivors;
 mod takeover;
 mod turns;
+mod wakeups;
 mod walk;
 
 pub use cleanup::{check_cleanup_repeatable, has_cleanup_left};

@@ -95,12 +95,12 @@ impl<'h> Pickup<'h> {
         let mut runner =
             Runner::new(journal, definition, run, claim, Mode::Scheduler).holding(lock);
         runner.emit(&Key::root(), Happening::Notice(notice));
-        runner.newcomer.set(Some(newcomer));
+        runner.slots.hold_admission(newcomer);
         runner.take_up();
         if runner.run.fate.is_some() {
             return runner.walk_until_blocked().await;
         }
-        runner.cancels.replace(cancels);
+        runner.child_cancels.update(cancels);
         let purpose = if was == RunStatus::Waiting { Purpose::Continue } else { Purpose::Recover };
         let request = Request { purpose, ..Request::default() };
         let mut plan = runner.plan(&request, &Key::root());
@@ -126,11 +126,11 @@ impl<'h> Pickup<'h> {
 impl Runner<'_> {
     async fn walk_until_blocked(self) -> Result<Walked> {
         let outcome = self.walk_steps().await?;
-        let locks = self.wanted_locks.take();
-        let blocked = (!locks.is_empty()).then(|| (locks, self.wake.get()));
+        let locks = self.wakeups.take_locks();
+        let blocked = (!locks.is_empty()).then(|| (locks, self.wakeups.earliest()));
         // It stays due, so that any scheduler looks at the lock.
         if blocked.is_some() {
-            self.wake_by(Time::now());
+            self.wakeups.at(Time::now());
         }
         Ok(Walked { run: self.finish(outcome).await?, blocked })
     }

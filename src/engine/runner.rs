@@ -1,21 +1,21 @@
 //! One walk of one run, from its claim to its recorded end.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
-
+use super::child_cancels::ChildCancels;
 use super::journal::Journal;
 use super::lull::Lull;
 use super::plan::{Facts, Plan, Request};
+use super::slots::JobSlots;
 use super::stop::{Cause, Halt};
 use super::turns::Turns;
+use super::wakeups::Wakeups;
 use crate::activity::Scratch;
 use crate::definition::{Definition, Retry, Setting};
 use crate::record::{FailureKind, Happening, Key, Reason, Run, RunStatus, Time};
-use crate::store::{Awaited, Change, Claim};
+use crate::store::{Change, Claim};
 
 /// Who runs the run, which decides what is waited for and what is left for later.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +28,8 @@ pub enum Mode {
     Wait,
     /// Whatever has to wait parks, so that a waiting run holds nothing.
     Scheduler,
+    /// The run is only recorded, and left for a scheduler to walk.
+    Detached,
 }
 
 pub struct Runner<'h> {
@@ -38,32 +40,22 @@ pub struct Runner<'h> {
     pub(super) mode: Mode,
     /// `--retry-count` and `--retry-interval`, as a file's `defaults` would give them.
     pub(super) default_retry: Retry,
-    pub(super) slots: Semaphore,
+    pub(super) slots: JobSlots,
     /// For launched steps, where a cluster's nodes can reach it.
     pub(super) shared_scratch: OnceCell<Scratch>,
     pub(super) has_checkpoints: Cell<bool>,
-    /// Only one of a run's steps at a time queues for the host's slots, so that runs take turns.
-    pub(super) queue_for_slot: Mutex<()>,
-    /// A scheduler takes up another run once this one has let go of it.
-    pub(super) newcomer: Cell<Option<OwnedSemaphorePermit>>,
     pub(super) turns: Turns,
     /// Whether the root process's `lock` was taken before the walk.
     pub(super) has_lock: bool,
-    /// The locks that it has parked for, since other runs hold them.
-    pub(super) wanted_locks: RefCell<Vec<String>>,
     pub(super) began: Time,
     pub(super) lull: Lull,
-    /// The calls under way, each with the cause by which an operator cancels its child.
-    pub(super) calls: RefCell<HashMap<Key, Rc<Cause>>>,
-    pub(super) cancels: RefCell<Vec<Key>>,
+    pub(super) child_cancels: ChildCancels,
     pub(super) cancelled: Rc<Cause>,
     pub(super) aborted: Rc<Cause>,
     /// Fired if a program of this run cannot be stopped, which is no trouble of any other run.
     pub(super) stuck: Rc<Cause>,
     pub(super) fate: RefCell<Option<(RunStatus, Option<Reason>)>>,
-    /// The earliest that anything left waiting is due, and the signals that it waits for.
-    pub(super) wake: Cell<Option<Time>>,
-    pub(super) awaited: RefCell<Vec<Awaited>>,
+    pub(super) wakeups: Wakeups,
     pub(super) claim: Claim,
 }
 
@@ -80,19 +72,16 @@ impl<'h> Runner<'h> {
             interval: run.options.retry_interval.map(Setting::Fixed),
             ..Retry::default()
         };
+        // Any other error is that of a clean-up, which this walk tries again.
+        let explains = |fate, error: &Reason| {
+            fate == RunStatus::Aborted || error.kind == FailureKind::Cancelled
+        };
         Self {
             id: run.id.as_str().into(),
-            slots: Semaphore::new(run.options.jobs.unwrap_or(usize::MAX).min(journal.host.jobs)),
+            slots: JobSlots::new(run.options.jobs.unwrap_or(usize::MAX).min(journal.host.jobs)),
             fate: run
                 .fate
-                .map(|fate| {
-                    (
-                        fate,
-                        run.error.clone().filter(|error| {
-                            fate == RunStatus::Aborted || error.kind == FailureKind::Cancelled
-                        }),
-                    )
-                })
+                .map(|fate| (fate, run.error.clone().filter(|it| explains(fate, it))))
                 .into(),
             journal,
             definition,
@@ -101,20 +90,15 @@ impl<'h> Runner<'h> {
             default_retry,
             shared_scratch: OnceCell::new(),
             has_checkpoints: Cell::new(false),
-            queue_for_slot: Mutex::default(),
-            newcomer: Cell::new(None),
             turns: Turns::default(),
             has_lock: false,
-            wanted_locks: RefCell::default(),
             began: Time::now(),
             lull: Lull::default(),
-            calls: RefCell::default(),
-            cancels: RefCell::default(),
+            child_cancels: ChildCancels::default(),
             cancelled: Cause::sparing_cleanup(),
             aborted: Cause::sparing_cleanup(),
             stuck: Rc::default(),
-            wake: Cell::new(None),
-            awaited: RefCell::default(),
+            wakeups: Wakeups::default(),
             claim,
         }
     }
@@ -142,7 +126,7 @@ impl<'h> Runner<'h> {
         }
         change(&mut run);
         let awaited =
-            if run.status == RunStatus::Waiting { self.awaited.take() } else { Vec::new() };
+            if run.status == RunStatus::Waiting { self.wakeups.take_signals() } else { Vec::new() };
         self.journal.queue(Change::Run { run, awaited });
     }
 
@@ -163,10 +147,6 @@ impl<'h> Runner<'h> {
         self.fate.borrow_mut().get_or_insert((fate, Some(error.clone())));
         self.save(|_| ());
         self.journal.host.commit().await;
-    }
-
-    pub(super) fn wake_by(&self, time: Time) {
-        self.wake.set(Some(self.wake.get().map_or(time, |wake| wake.min(time))));
     }
 
     /// Ends the walk, since nothing may start beside a program that cannot be stopped.
@@ -201,14 +181,9 @@ impl<'h> Runner<'h> {
             let names = host.or_fail(host.store.secret_names()).unwrap_or_default();
             self.journal.secrets.borrow_mut().add_inherited(&names);
             let cancels = host.or_fail(host.store.cancels(self.run.number)).unwrap_or_default();
-            let known = self.cancels.replace(cancels);
-            for call in self.cancels.borrow().iter() {
-                match self.calls.borrow().get(call) {
-                    Some(cause) => cause.fire(Halt::by_operator()),
-                    // This walk has left the call waiting, so it is for the next one.
-                    None if has_looked && !known.contains(call) => self.wake_by(Time::now()),
-                    None => {}
-                }
+            // This walk has left such a call waiting, so the request is for the next one.
+            if self.child_cancels.update(cancels) && has_looked {
+                self.wakeups.at(Time::now());
             }
             has_looked = true;
             changed.await;
@@ -222,7 +197,7 @@ impl<'h> Runner<'h> {
             stored: &self.definition,
             dir: &self.run.home.dir,
             payload: &|key| self.journal.payload(key),
-            cancels: &self.cancels.borrow(),
+            cancels: &self.child_cancels.requested(),
         })
     }
 

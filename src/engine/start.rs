@@ -47,14 +47,9 @@ impl Start {
         Ok(Self { id, dir, definition, secrets, inputs, lock })
     }
 
-    /// Records the run. With no `mode`, it is left to the scheduler.
-    pub fn record(
-        self,
-        host: &Host,
-        mut options: Options,
-        mode: Option<Mode>,
-    ) -> Result<Runner<'_>> {
-        let lock = mode.and(self.lock);
+    /// Records the run.
+    pub fn record(self, host: &Host, mut options: Options, mode: Mode) -> Result<Runner<'_>> {
+        let lock = if mode == Mode::Detached { None } else { self.lock };
         lock.iter().try_for_each(|name| locks::let_survivors_end(&host.store, name))?;
         options.seal(&self.secrets);
         let mut root = Node::new(1);
@@ -65,7 +60,7 @@ impl Start {
             bundle: &self.definition.bundle,
             home: host.home(&self.dir)?,
             options,
-            detached: mode.is_none(),
+            detached: mode == Mode::Detached,
             root: root.clone(),
             payload: Payload { inputs: self.inputs, ..Payload::default() },
         };
@@ -81,7 +76,6 @@ impl Start {
         let (run, claim) = created.ok_or_else(in_use)?;
         let journal =
             Journal::new(host, run.number, Nodes([(Key::root(), root)].into()), self.secrets)?;
-        Ok(Runner::new(journal, Rc::new(self.definition), run, claim, mode.unwrap_or(Mode::Run))
-            .holding(lock))
+        Ok(Runner::new(journal, Rc::new(self.definition), run, claim, mode).holding(lock))
     }
 }

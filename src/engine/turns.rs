@@ -5,16 +5,15 @@ use std::collections::{HashMap, HashSet};
 
 use tokio::sync::Notify;
 
-use crate::record::{Key, Nodes};
+use crate::record::{Key, Nodes, Sealed};
 
-/// Names are sealed.
 #[derive(Default)]
 pub struct Turns {
     /// By name: the instance that has the lock, and then each that has re-entered it inside that.
-    holders: RefCell<HashMap<String, Vec<Key>>>,
+    holders: RefCell<HashMap<Sealed, Vec<Key>>>,
     /// The holders from an earlier walk that this one has not come back to.
     absent: RefCell<HashSet<Key>>,
-    waiters: RefCell<HashMap<Key, String>>,
+    waiters: RefCell<HashMap<Key, Sealed>>,
     pub released: Notify,
     /// Whether an instance has stopped waiting for its turn, and needs another walk.
     pub has_parked: Cell<bool>,
@@ -32,9 +31,9 @@ impl Turns {
 
     /// Gives the instance its turn, and tells whether it is the run's outermost holder. Otherwise
     /// gives the instance that is in its way.
-    pub fn enter(&self, name: &str, key: &Key) -> Result<bool, Key> {
+    pub fn enter(&self, name: &Sealed, key: &Key) -> Result<bool, Key> {
         let mut holders = self.holders.borrow_mut();
-        let holders = holders.entry(name.into()).or_default();
+        let holders = holders.entry(name.clone()).or_default();
         let position = holders.iter().take_while(|outer| outer.holds(key) && *outer != key).count();
         match holders.get(position) {
             Some(own) if own == key => _ = self.absent.borrow_mut().remove(key),
@@ -45,16 +44,16 @@ impl Turns {
     }
 
     /// Tells whether the run now has no more use for the lock.
-    pub fn leave(&self, name: &str, key: &Key) -> bool {
+    pub fn leave(&self, name: &Sealed, key: &Key) -> bool {
         let mut holders = self.holders.borrow_mut();
-        let holders = holders.entry(name.into()).or_default();
+        let holders = holders.entry(name.clone()).or_default();
         holders.retain(|holder| !key.holds(holder));
         self.released.notify_waiters();
         holders.is_empty()
     }
 
     /// The locks that instances around this one hold.
-    pub fn held_around(&self, key: &Key) -> Vec<String> {
+    pub fn held_around(&self, key: &Key) -> Vec<Sealed> {
         let is_around = |outer: &Key| outer.holds(key) && outer != key;
         let holders = self.holders.borrow();
         let held = holders.iter().filter(|(_, holders)| holders.iter().any(is_around));
@@ -66,9 +65,9 @@ impl Turns {
     }
 
     /// Notes that the instance waits for its turn, or no longer does.
-    pub fn set_waiting(&self, key: &Key, name: Option<&str>) {
+    pub fn set_waiting(&self, key: &Key, name: Option<&Sealed>) {
         match name {
-            Some(name) => self.waiters.borrow_mut().insert(key.clone(), name.into()),
+            Some(name) => self.waiters.borrow_mut().insert(key.clone(), name.clone()),
             None => self.waiters.borrow_mut().remove(key),
         };
     }

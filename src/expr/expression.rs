@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Mistake;
 use super::Type;
 use super::check::Checker;
-use super::functions::{ENV, ROOT};
+use super::functions::{ENV, ROOT, is_past_limit};
 use super::lexical::{Quoted, quote_hyphens};
 use super::names::{self, Read, position};
 use super::operators::{CONVERT, PREFIX};
@@ -115,6 +115,7 @@ impl Expression {
                 )
             })
         };
+        let is_limit = result.as_ref().is_err_and(is_past_limit);
         let why = match result.map(|value| from_cel(&value)) {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(why)) => or_garbled(why),
@@ -136,7 +137,6 @@ impl Expression {
             }
             Err(error) => or_garbled(reworded(&error)),
         };
-        let is_limit = why.contains(&limits::ITEMS.to_string());
         let kind = if is_limit { FailureKind::Limit } else { FailureKind::Expression };
         Err(Failure::new(kind, format!("cannot work out `{}`: {why}", excerpt(self.source(), 120))))
     }

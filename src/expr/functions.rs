@@ -89,6 +89,10 @@ fn range(count: i64) -> Answer {
     Ok((0..count).collect::<Vec<_>>().into())
 }
 
+pub fn is_past_limit(error: &ExecutionError) -> bool {
+    matches!(error, ExecutionError::FunctionError { function, .. } if *error == too_many(function))
+}
+
 fn too_many(function: &str) -> ExecutionError {
     ExecutionError::function_error(function, format!("the list is past {}", limits::ITEMS))
 }

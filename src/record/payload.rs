@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Sealed;
 use super::Values;
 
 /// A node's values, sealed. They can be large, so they are read only when needed.
@@ -16,7 +17,7 @@ pub struct Payload {
     pub partial_outputs: Values,
     /// Less its trailing newlines.
     #[serde(skip)]
-    pub stdout: String,
+    pub stdout: Sealed,
     /// The size of a stdout that was too large to keep.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unkept: Option<u64>,
@@ -29,5 +30,5 @@ pub struct Payload {
     pub items: Vec<Value>,
     /// Relative to the run's directory, unless absolute.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub creates: Vec<String>,
+    pub creates: Vec<Sealed>,
 }

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::Commands;
 use crate::engine::{Refusal, Restart, RestartRequest, check_cleanup_repeatable, has_cleanup_left};
-use crate::record::secret::mask;
 use crate::record::wording::{first_of, listed, rounded};
 use crate::record::{Node, Nodes, Run, RunStatus, Status};
 use crate::store::Store;
@@ -189,7 +188,7 @@ pub fn wait_of(node: &Node) -> Option<String> {
     };
     if let Some(lock) = node.lock().filter(|lock| !lock.is_held && node.status() == Status::Waiting)
     {
-        return Some(format!("waits for the lock `{}`", mask(&lock.name)));
+        return Some(format!("waits for the lock `{}`", lock.name.masked()));
     }
     Some(match (node.signal(), node.retry_at(), node.paused_until(), node.deadline()) {
         _ if !matches!(node.status(), Status::Waiting | Status::Running) => return None,

@@ -7,7 +7,7 @@ use rusqlite::{Row, params};
 
 use super::Store;
 use super::columns::{Json, id, ids, json, name, number, text};
-use crate::record::{Attempt, Key, Node, Nodes, Payload, Status, StoredNode};
+use crate::record::{Attempt, Key, Node, Nodes, Payload, Sealed, Status, StoredNode};
 
 const ATTEMPT: &str =
     "SELECT id, key, status, number, iteration, started, ended, error, trace FROM attempts";
@@ -71,7 +71,7 @@ impl Store {
         }
         let payload =
             self.one(&format!("SELECT data, {stdout} FROM payloads WHERE id = ?"), [id], |row| {
-                Ok(Payload { stdout: row.get(1)?, ..json(row, 0)? })
+                Ok(Payload { stdout: Sealed::from_stored(row.get(1)?), ..json(row, 0)? })
             })?;
         Ok(Rc::new(payload.unwrap_or_default()))
     }
@@ -123,7 +123,7 @@ impl Store {
     }
 
     pub(super) fn write_payload(&self, run: i64, number: u32, payload: &Payload) -> Result<()> {
-        let values = params![id(run, number), Json(payload), payload.stdout];
+        let values = params![id(run, number), Json(payload), payload.stdout.as_stored()];
         self.execute("INSERT OR REPLACE INTO payloads VALUES (?, ?, ?)", values).map(drop)
     }
 

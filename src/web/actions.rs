@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::links::Link;
 use super::proposal::Proposal;
 use super::reply::{Pace, Trouble, Visit};
-use crate::engine::{self, Addressee, Host, OnSignal, send_signal};
+use crate::engine::{self, Addressee, Host, Mode, OnSignal, send_signal};
 use crate::record::{Events, Problem};
 use crate::store::Store;
 
@@ -78,5 +78,7 @@ fn restart(visit: &Visit, id: &str, shown: &str) -> Result<()> {
         );
     }
     let host = Host::new(store, Events::to(drop), 1, OnSignal::Suspend);
-    host.drive(async { restart.begin(&host, claim, None).await?.detach().await.map(drop) })
+    host.drive(async {
+        restart.begin(&host, claim, Mode::Detached).await?.detach().await.map(drop)
+    })
 }

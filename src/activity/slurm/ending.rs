@@ -23,8 +23,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const KILLED: i32 = 137;
 
 /// To be called once, when `srun` has ended and its stderr has been read.
-pub async fn ended(job: Option<Job>, exit: Exit) -> Exit {
-    let (Some(job), Exit::Status(status)) = (job, &exit) else { return exit };
+pub async fn ended(job: Job, exit: Exit) -> Exit {
+    let Exit::Status(status) = &exit else { return exit };
     // If `srun` itself was killed, it is we who have ended the job.
     let Some(code) = status.code() else { return exit };
     // The ordinary job, which costs the controller no question.

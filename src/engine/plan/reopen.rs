@@ -260,7 +260,9 @@ impl Pass<'_> {
         if step.creates.is_empty() {
             return Vec::new();
         }
-        let mut paths = (self.facts.payload)(key).creates.clone();
+        let stored = (self.facts.payload)(key);
+        let mut paths: Vec<_> =
+            stored.creates.iter().map(|path| path.as_stored().to_owned()).collect();
         paths.retain(|path| secret::references(path).next().is_none());
         let written: Option<Vec<_>> =
             step.creates.iter().map(|path| path.literal().map(String::from)).collect();

@@ -200,8 +200,8 @@ impl Restart {
         self.with_facts(store, |facts| self.plan.lines(facts, &self.request, in_full))
     }
 
-    /// Applies the plan. With no `mode`, the run is to be left to the scheduler.
-    pub async fn begin(self, host: &Host, claim: Claim, mode: Option<Mode>) -> Result<Runner<'_>> {
+    /// Applies the plan.
+    pub async fn begin(self, host: &Host, claim: Claim, mode: Mode) -> Result<Runner<'_>> {
         let (history, is_edited) = (self.history(), self.is_edited());
         let Self { mut run, definition, secrets, inputs, request, plan, dir, .. } = self;
         self.secrets_complete?;
@@ -212,7 +212,7 @@ impl Restart {
         }
         let lock = Ambient::root(&run.id, &dir, &definition, &secrets, &inputs).lock_name()?;
         run.options.seal(&secrets);
-        let lock = mode.and(lock);
+        let lock = if mode == Mode::Detached { None } else { lock };
         lock.iter().try_for_each(|name| locks::let_survivors_end(&host.store, name))?;
         host.store.write(|| {
             lock.iter()
@@ -234,9 +234,7 @@ impl Restart {
         }
         history.into_iter().for_each(|line| journal.queue(Change::Note(line)));
         run.process.clone_from(&definition.root.name);
-        let mut runner =
-            Runner::new(journal, definition, run, claim, mode.unwrap_or(Mode::Restart))
-                .holding(lock);
+        let mut runner = Runner::new(journal, definition, run, claim, mode).holding(lock);
         runner.carry_out(&plan, &request);
         runner.take_up();
         Ok(runner)

@@ -121,8 +121,8 @@ impl<'a> Context<'a> {
         }
         // It is cut after it is sealed, since part of a secret would not be recognised.
         let body = body.as_str().filter(|_| !act.step.secret).unwrap_or_default();
-        let body = self.journal().seal_text(garbled::unmarked(body).trim());
-        let mut message = self.journal().seal_text(&failure.message);
+        let body = self.journal().seal_message(garbled::unmarked(body).trim());
+        let mut message = self.journal().seal_message(&failure.message);
         if !body.is_empty() {
             message += &format!(": {}", excerpt(&body, 300));
         }
@@ -156,7 +156,7 @@ impl<'a> Context<'a> {
                     Ok(signal) => signal,
                     Err(outcome) => {
                         let awaited = Awaited { name: name.into(), wait: key.as_str().into() };
-                        self.runner.awaited.borrow_mut().push(awaited);
+                        self.runner.wakeups.on_signal(awaited);
                         return outcome;
                     }
                 }

@@ -10,10 +10,9 @@ use crate::activity::{Control, http};
 use crate::definition::{Action, Setting, Step};
 use crate::engine::outcome::Outcome;
 use crate::engine::stop::{Cause, Halt};
-use crate::record::secret::mask;
 use crate::record::wording::rounded;
 use crate::record::{
-    Attempt, Failure, FailureKind, Happening, Key, NodeKind, Payload, Status, Time, Trace,
+    Attempt, Failure, FailureKind, Happening, Key, NodeKind, Payload, Sealed, Status, Time, Trace,
     Transition,
 };
 
@@ -75,10 +74,7 @@ impl<'a> Context<'a> {
         let is_interactive = matches!(&step.action, Action::Run(program) if program.interactive);
         let mut take = std::pin::pin!(tokio::task::coop::unconstrained(async {
             let _terminal = if is_interactive { Some(host.prompt.lock().await) } else { None };
-            let own = self.runner.slots.acquire().await.ok()?;
-            let _first_in_queue = self.runner.queue_for_slot.lock().await;
-            let _permits = [own, host.slots.acquire().await.ok()?];
-            self.runner.newcomer.take();
+            let _permits = self.runner.slots.take(&host.slots).await?;
             Some(Slot { _terminal, _permits })
         }));
         if let Some(slot) = (&mut take).now_or_never() {
@@ -151,7 +147,7 @@ impl<'a> Context<'a> {
                 Outcome::Failed(failure.at(key))
             }
             Outcome::Waiting | Outcome::Parked => {
-                self.runner.wake_by(deadline);
+                self.runner.wakeups.at(deadline);
                 outcome
             }
             Outcome::Held(_) => {
@@ -170,14 +166,17 @@ impl<'a> Context<'a> {
         if let (Outcome::Failed(error), Some(message)) =
             (&outcome, control.message.as_ref().filter(|text| !text.is_empty()))
         {
-            let message = self.journal().seal_text(message);
+            let message = self.journal().seal_message(message);
             outcome = Outcome::Failed(Failure { message, ..Failure::clone(error) }.into());
         }
-        let is_missing =
-            |path: &&String| outcome.is_done() && !self.runner.run.home.dir.join(path).exists();
+        let is_missing = |path: &&Sealed| {
+            let plain = path.unseal(&self.journal().secrets.borrow());
+            let dir = &self.runner.run.home.dir;
+            outcome.is_done() && plain.is_ok_and(|plain| !dir.join(&*plain).exists())
+        };
         for path in payload.creates.iter().filter(is_missing) {
             let warning =
-                format!("it has not created {}, so a restart would do it again", mask(path));
+                format!("it has not created {}, so a restart would do it again", path.masked());
             self.runner.emit(&key, Happening::Warning(warning));
         }
         let (status, error) = (outcome.status(), outcome.error().cloned());

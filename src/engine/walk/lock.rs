@@ -6,16 +6,15 @@ use super::Context;
 use crate::engine::outcome::Outcome;
 use crate::engine::{Mode, locks};
 use crate::expr::Template;
-use crate::record::secret::mask;
-use crate::record::{Failure, Happening, Key, LockUse, Time, Transition};
+use crate::record::{Failure, Happening, Key, LockUse, Sealed, Time, Transition};
 use crate::store::Change;
 
 /// How often a lock that another run holds is tried.
 const POLL: Duration = Duration::from_millis(200);
 
 impl Context<'_> {
-    /// Gives the lock's sealed name, once it is this instance's.
-    pub(super) async fn take_lock(&self) -> Result<Option<String>, Outcome> {
+    /// Gives the lock's name, once it is this instance's.
+    pub(super) async fn take_lock(&self) -> Result<Option<Sealed>, Outcome> {
         match &self.instance.process.lock {
             Some(_) if self.instance.key == Key::root() && self.runner.has_lock => Ok(None),
             Some(name) => Box::pin(self.take_named(name)).await,
@@ -23,7 +22,7 @@ impl Context<'_> {
         }
     }
 
-    async fn take_named(&self, name: &Template) -> Result<Option<String>, Outcome> {
+    async fn take_named(&self, name: &Template) -> Result<Option<Sealed>, Outcome> {
         let key = &self.instance.key;
         let name = match name.text(self) {
             Ok(name) => name,
@@ -51,7 +50,7 @@ impl Context<'_> {
         }
     }
 
-    async fn wait_for_lock(&self, name: &str, sealed: &str) -> Result<(), Outcome> {
+    async fn wait_for_lock(&self, name: &str, sealed: &Sealed) -> Result<(), Outcome> {
         let key = &self.instance.key;
         if let Some(stopped) = self.stop.outcome(key) {
             return Err(stopped);
@@ -65,19 +64,19 @@ impl Context<'_> {
         Ok(())
     }
 
-    fn note_lock(&self, sealed: &str, is_held: bool) {
+    fn note_lock(&self, sealed: &Sealed, is_held: bool) {
         let was_waiting =
             self.journal().node(&self.instance.key).lock().is_some_and(|lock| !lock.is_held);
-        let lock = LockUse { name: sealed.into(), is_held };
+        let lock = LockUse { name: sealed.clone(), is_held };
         self.journal().apply(&self.instance.key, Transition::UseLock(Some(lock)));
         if !is_held && !was_waiting {
-            let notice = format!("waits for the lock `{}`", mask(sealed));
+            let notice = format!("waits for the lock `{}`", sealed.masked());
             self.runner.emit(&self.instance.key, Happening::Notice(notice));
         }
     }
 
     /// Waits for the run's other instances. Tells whether none around this one has the lock.
-    async fn wait_for_turn(&self, sealed: &str) -> Result<bool, Outcome> {
+    async fn wait_for_turn(&self, sealed: &Sealed) -> Result<bool, Outcome> {
         let (key, turns) = (&self.instance.key, &self.runner.turns);
         let mut is_first_try = true;
         loop {
@@ -107,7 +106,7 @@ impl Context<'_> {
         }
     }
 
-    async fn wait_for_other_runs(&self, name: &str, sealed: &str) -> Result<(), Outcome> {
+    async fn wait_for_other_runs(&self, name: &str, sealed: &Sealed) -> Result<(), Outcome> {
         let (host, key) = (self.host(), &self.instance.key);
         let mut is_first_try = true;
         let held = self.runner.turns.held_around(key);
@@ -130,7 +129,7 @@ impl Context<'_> {
             }
             match self.hold(key, true, tokio::time::sleep(POLL)).await {
                 Err(Outcome::Waiting) => {
-                    self.runner.wanted_locks.borrow_mut().push(name.into());
+                    self.runner.wakeups.on_lock(name);
                     return Err(Outcome::Parked);
                 }
                 polled => polled?,
@@ -142,8 +141,8 @@ impl Context<'_> {
     async fn check_deadlock(
         &self,
         holder: &str,
-        sealed: &str,
-        held: &[String],
+        sealed: &Sealed,
+        held: &[Sealed],
     ) -> Result<(), Outcome> {
         let (host, _busy) = (self.host(), self.runner.lull.busy());
         host.commit().await;
@@ -155,18 +154,18 @@ impl Context<'_> {
         }
     }
 
-    fn deadlocked(&self, holder: &str, sealed: &str) -> Outcome {
+    fn deadlocked(&self, holder: &str, sealed: &Sealed) -> Outcome {
         let message = format!(
             "{holder} has the lock `{}`, and waits for one that is held here; take locks in the \
              same order everywhere",
-            mask(sealed)
+            sealed.masked()
         );
         self.failed(&self.instance.key, Failure::limit(message))
     }
 
     /// An instance that waits keeps its turn. So does one that a signal or a fault has stopped,
     /// and the run's end decides whether the run keeps the lock.
-    pub(super) fn release_lock(&self, sealed: &str, outcome: &Outcome) {
+    pub(super) fn release_lock(&self, sealed: &Sealed, outcome: &Outcome) {
         let (key, turns) = (&self.instance.key, &self.runner.turns);
         let is_put_down = matches!(outcome, Outcome::Interrupted(_))
             && (self.host().stop().halt().is_some() || self.runner.stuck.halt().is_some());
@@ -178,11 +177,11 @@ impl Context<'_> {
             return;
         }
         self.journal().apply(key, Transition::UseLock(None));
-        if is_last && let Ok(name) = self.journal().secrets.borrow().unseal(sealed) {
+        if is_last && let Ok(name) = sealed.unseal(&self.journal().secrets.borrow()) {
             self.journal().queue(Change::Unlock(Some(name.into())));
         }
         if turns.has_parked.take() {
-            self.runner.wake_by(Time::now());
+            self.runner.wakeups.at(Time::now());
         }
     }
 }

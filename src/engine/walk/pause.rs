@@ -43,7 +43,7 @@ impl Context<'_> {
         }
         let held = self.hold(key, true, until.reached()).await;
         if matches!(held, Err(Outcome::Waiting)) {
-            self.runner.wake_by(until);
+            self.runner.wakeups.at(until);
             return Err(Outcome::Parked);
         }
         held
@@ -51,7 +51,7 @@ impl Context<'_> {
 
     /// A pause that does not park. A scheduler takes on another run meanwhile.
     pub(super) async fn sit_out(&self, key: &Key, until: Time) -> Result<(), Outcome> {
-        self.runner.newcomer.take();
+        self.runner.slots.admit_next_run();
         self.hold(key, false, until.reached()).await
     }
 }

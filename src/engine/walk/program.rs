@@ -6,7 +6,7 @@ use super::Context;
 use super::attempt::Act;
 use super::checkpoints::Workspace;
 use super::supervise::{Launch, Ran};
-use crate::activity::{Invocation, Line, ShellScript, slurm};
+use crate::activity::{Backend, Invocation, Line, ShellScript};
 use crate::definition::{Command, Program};
 use crate::engine::outcome::Outcome;
 use crate::expr::{Filled, Template};
@@ -38,7 +38,7 @@ impl<'a> Context<'a> {
         let own =
             |name: &str| Some(self.env.iter().rfind(|(own, _)| own == name)?.1.text()?.into());
         let files = &workspace.files;
-        let job = slurm::Job::prepare(&mut launcher, &files.name, &files.output, own, &self.dir);
+        let backend = Backend::prepare(&mut launcher, &files.name, &files.output, own, &self.dir);
         let given = self.env.iter().map(|(name, variable)| (name, variable.text()));
         let given = given.chain(values.iter().map(|(name, value)| (name, Some(&**value))));
         let given = given.map(|(name, value)| (name.clone().into(), value.map(OsString::from)));
@@ -55,7 +55,7 @@ impl<'a> Context<'a> {
 
         let attempt = act.row.take().expect("a program's attempt is never carried on");
         let (row, marker) = (attempt.row, workspace.files.output.to_string_lossy().into());
-        let trace = Trace { marker, job: job.as_ref().map(|job| job.name.clone()), group: None };
+        let trace = Trace { marker, job: backend.job_name(), group: None };
         journal.queue(Change::Attempt(Attempt { trace: Some(trace.clone()), ..attempt }));
         let had_acted = journal.node(&key).may_have_acted();
         journal.apply(&key, Transition::Act);
@@ -68,7 +68,10 @@ impl<'a> Context<'a> {
                 stopped
             }
             None => {
-                match self.supervise(act, invocation, Launch { workspace, row, trace, job }).await {
+                match self
+                    .supervise(act, invocation, Launch { workspace, row, trace, backend })
+                    .await
+                {
                     Err(failure) => self.failed(&key, failure),
                     Ok(ran) => {
                         let outcome = self.conclude(act, program, ran);

@@ -12,7 +12,7 @@ use crate::engine::Mode;
 use crate::engine::cancel::child_note;
 use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
-use crate::engine::stop::{Cause, Halt};
+use crate::engine::stop::Halt;
 use crate::record::{
     Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, StepPath, Time,
     Transition,
@@ -44,13 +44,9 @@ impl<'a> Context<'a> {
         if step.action.kind() != NodeKind::Call {
             return self.attempts(key, step, role).await;
         }
-        let cause = Cause::sparing_cleanup();
-        if self.runner.cancels.borrow().contains(key) {
-            cause.fire(Halt::by_operator());
-        }
-        self.runner.calls.borrow_mut().insert(key.clone(), cause.clone());
+        let cause = self.runner.child_cancels.enter(key);
         let work = Box::pin(self.stopped_by(&cause).attempts(key, step, role)).await;
-        self.runner.calls.borrow_mut().remove(key);
+        self.runner.child_cancels.leave(key);
         let work = match (work, self.stop.outcome(key)) {
             (Work::Open(Outcome::Cancelled(_)), Some(stopped)) => Work::Open(stopped),
             (Work::Open(Outcome::Cancelled(error)), None) => {
@@ -63,7 +59,7 @@ impl<'a> Context<'a> {
         };
         // This goes into the commit that ends the call, so no request can slip in between.
         if let Work::Ended(ending) = &work {
-            self.runner.cancels.borrow_mut().retain(|cancel| cancel != key);
+            self.runner.child_cancels.forget(key);
             self.journal().queue(Change::NoCancel(key.clone()));
             if cause.halt().is_some() && matches!(ending, Ending::ChildCancelled(_)) {
                 self.journal().queue(Change::Note(child_note(key)));
@@ -84,7 +80,7 @@ impl<'a> Context<'a> {
                 Some(stopped) if !has_inside => return Work::Open(stopped),
                 None if self.leaves_to_scheduler(step, &node) => {
                     self.journal().apply(key, Transition::Defer(step.action.kind()));
-                    self.runner.wake_by(node.retry_at().unwrap_or_else(Time::now));
+                    self.runner.wakeups.at(node.retry_at().unwrap_or_else(Time::now));
                     return Work::Open(Outcome::Waiting);
                 }
                 _ => {}

@@ -170,7 +170,7 @@ impl Context<'_> {
                         "the stdout of `{path}` was large and nothing read it then, so it was not \
                          kept; restart with --from {path}"
                     )),
-                    payload => self.unsealed(payload.stdout.as_str().into()),
+                    payload => self.unsealed(payload.stdout.as_stored().into()),
                 }
             }
             _ => Err(format!("`{path}` has no `{field}`")),

@@ -14,7 +14,7 @@ use super::Context;
 use super::attempt::Act;
 use super::checkpoints::Workspace;
 use crate::activity::background::{self, MaskedRelay};
-use crate::activity::{Capture, Exit, Files, Invocation, Running, Stopping, Written, slurm};
+use crate::activity::{Backend, Capture, Exit, Files, Invocation, Running, Stopping, Written};
 use crate::definition::written_id;
 use crate::engine::outcome::Outcome;
 use crate::platform::Signal;
@@ -30,7 +30,7 @@ pub struct Launch<'a> {
     /// The attempt's row, which names its log.
     pub row: u32,
     pub trace: Trace,
-    pub job: Option<slurm::Job>,
+    pub backend: Backend,
 }
 
 pub struct Ran {
@@ -122,7 +122,7 @@ impl<'a> Context<'a> {
         let is_read = self.instance.process.stdout_read.contains(written_id(&act.step.id));
         let keep = if is_read { limits::STDOUT.most } else { limits::UNREAD_STDOUT };
         let mut capture = Capture::new(&journal.secrets, keep, &mut pass_on);
-        capture.job = launch.job;
+        capture.backend = launch.backend;
         if act.step.secret {
             capture.conceal(has_terminal);
         }
@@ -141,7 +141,7 @@ impl<'a> Context<'a> {
         });
         let exit = tokio::select! {
             biased;
-            exit = slurm::ended(capture.job.take(), exit) => exit,
+            exit = std::mem::take(&mut capture.backend).judge(exit) => exit,
             _ = self.stop.wait() => Exit::Stopped,
         };
         let exit = self.judge(&key, exit, has_terminal).await;

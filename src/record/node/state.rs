@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Ending, NodeKind};
-use crate::record::{Key, Reason, Status, Time};
+use crate::record::{Key, Reason, Sealed, Status, Time};
 
 /// The present state of one key. Earlier states live on as attempts.
 #[derive(Clone, Debug, Default)]
@@ -87,8 +87,7 @@ pub enum Dispute {
 /// A child instance's `lock`, from when it asks for it until it is done with it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LockUse {
-    /// Sealed.
-    pub name: String,
+    pub name: Sealed,
     /// Whether it has had its turn, and so goes before the run's other calls.
     pub is_held: bool,
 }
