@@ -56,14 +56,14 @@ fn add_outputs(bytes: &[u8], outputs: &mut Values) -> Result<(), (usize, &'stati
 
 /// A step's own say on its failure.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Word {
+pub enum FailureDirective {
     Retry,
     Stop(OnFailure),
 }
 
 #[derive(Debug, Default)]
 pub struct Control {
-    pub word: Option<Word>,
+    pub directive: Option<FailureDirective>,
     pub retry_after: Option<Duration>,
     pub message: Option<String>,
     /// What was wrong with the lines that were passed over.
@@ -89,13 +89,13 @@ impl Control {
     fn apply(&mut self, line: &str) -> Result<(), String> {
         let (name, value) = line.split_once('=').ok_or("it is not `name=value`")?;
         match (name.trim(), value.trim()) {
-            ("on_failure", "retry") => self.word = Some(Word::Retry),
+            ("on_failure", "retry") => self.directive = Some(FailureDirective::Retry),
             ("on_failure", value) => {
                 let wrong =
                     |_| format!("on_failure is retry, fail, continue or abort, not `{value}`");
-                // A step that is not understood may have meant to take its last word back.
-                self.word = None;
-                self.word = Some(Word::Stop(value.parse().map_err(wrong)?));
+                // A step that is not understood may have meant to take its last directive back.
+                self.directive = None;
+                self.directive = Some(FailureDirective::Stop(value.parse().map_err(wrong)?));
             }
             ("retry_after", value) => self.retry_after = Some(parse_duration(value)?),
             ("message", value) => self.message = Some(value.into()),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join_all};
 
-use super::{Roster, backend, scratch};
+use super::{PidFile, backend, scratch};
 use crate::platform::processes::{Living, Reach, marked, realm};
 use crate::platform::{Pid, Signal, group};
 use crate::record::{Trace, Values};
@@ -21,8 +21,8 @@ pub async fn stop_orphans(
     hurry: LocalBoxFuture<'_, ()>,
 ) -> io::Result<usize> {
     let hurry = hurry.shared();
-    // The roster also finds a program that has cleared its environment.
-    let noted = scratch.map(Roster::survivors).unwrap_or_default();
+    // The pid file also finds a program that has cleared its environment.
+    let noted = scratch.map(PidFile::survivors).unwrap_or_default();
     let stops = traces.iter().map(|trace| {
         backend::stop(
             leader(trace, &noted),
@@ -38,7 +38,7 @@ pub async fn stop_orphans(
 
 /// Whether a program of these attempts, which never ended, may still be running.
 pub fn has_orphans(traces: &[Trace], scratch: Option<&Path>) -> bool {
-    let noted = scratch.map(Roster::survivors).unwrap_or_default();
+    let noted = scratch.map(PidFile::survivors).unwrap_or_default();
     // A job on a cluster stays until its run is restarted or cancelled.
     traces.iter().any(|trace| trace.job.is_some() || leader(trace, &noted).is_some())
         || !marked(traces.iter().map(|trace| &*trace.marker), Reach::Nested).is_empty()
@@ -60,7 +60,7 @@ pub fn collect_orphans(traces: &[Trace], scratch: Option<&Path>) -> Vec<Values> 
     }
     // A scheduler's folder also holds the files of its other runs.
     scratch
-        .filter(|dir| Roster::survivors(dir).is_empty() && !scratch::has_outputs(dir))
+        .filter(|dir| PidFile::survivors(dir).is_empty() && !scratch::has_outputs(dir))
         .map(remove_scratch);
     outputs
 }

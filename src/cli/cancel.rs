@@ -36,11 +36,11 @@ impl Args {
         let target = self.path.as_deref().map_or(whole, Target::Child);
         let began = Instant::now();
         session.drive(async {
-            match cancel(&session.host, &run, target).await? {
+            match cancel(&session.runtime, &run, target).await? {
                 Cancelled::Passed => session
                     .say(&format!("{what} is cancelled; the run's runner sees to the clean-up")),
                 Cancelled::Done(run) => {
-                    let store = &session.host.store;
+                    let store = &session.runtime.store;
                     session.say(
                         summary::text(store, &run, began.elapsed(), &global.commands())?.trim(),
                     );

@@ -34,21 +34,21 @@ impl Args {
             return Ok(());
         };
         let session = Session::new(global, store, 1, OnSignal::Interrupt, Look::default());
-        let host = &session.host;
+        let runtime = &session.runtime;
         // Once the run is gone, nothing could find what it has left behind.
         let let_go = async |run: &Run, removed: &mut Removed| {
             tokio::task::consume_budget().await;
-            anyhow::ensure!(host.signal().is_none(), "interrupted");
-            if let Err(error) = host.stop_survivors(run).await {
+            anyhow::ensure!(runtime.signal().is_none(), "interrupted");
+            if let Err(error) = runtime.stop_survivors(run).await {
                 removed.left.push(format!("run {}: {error:#}", run.id));
                 return Ok(false);
             }
-            removed.remove(&shared_checkpoints(run, &run.home.dir_beside(host.store.dir())));
+            removed.remove(&shared_checkpoints(run, &run.home.dir_beside(runtime.store.dir())));
             Ok(true)
         };
         session.drive(async {
             let pruned =
-                host.store.prune(Time::ago(self.older_than), self.unfinished, let_go).await?;
+                runtime.store.prune(Time::ago(self.older_than), self.unfinished, let_go).await?;
             session.say(&format!(
                 "deleted {}, and freed {}",
                 counted(pruned.runs, "run"),

@@ -127,7 +127,7 @@ impl Asked<'_> {
         let notes = [restart.changes.clone(), restart.remarks.clone(), restart.actions()].concat();
         let begin = async {
             let runner =
-                restart.begin(&session.host, claim, self.attending.mode(Mode::Restart)).await?;
+                restart.begin(&session.runtime, claim, self.attending.mode(Mode::Restart)).await?;
             session.say(&notes.iter().fold(title, |text, note| format!("{text}\n  {note}")));
             Ok(runner)
         };

@@ -115,12 +115,14 @@ impl Args {
         let mode = self.attending.mode(Mode::Run);
         if mode == Mode::Detached {
             return session.drive(async {
-                session
-                    .hand_over(start.record(&session.host, options, mode)?.run(), &self.attending)
+                session.hand_over(
+                    start.record(&session.runtime, options, mode)?.run(),
+                    &self.attending,
+                )
             });
         }
         let begin = async {
-            let runner = start.record(&session.host, options, mode)?;
+            let runner = start.record(&session.runtime, options, mode)?;
             session.say(&format!(
                 "run {} of {}",
                 runner.run().id,

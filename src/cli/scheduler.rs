@@ -47,10 +47,10 @@ impl Scheduling {
 /// Schedules until a signal comes or, with `once`, until nothing is due.
 pub async fn work(session: &Session<'_>, global: &Global, once: bool) -> Result<()> {
     if !once {
-        session.say(&format!("scheduler started on {}", session.host.store.dir().display()));
+        session.say(&format!("scheduler started on {}", session.runtime.store.dir().display()));
     }
-    schedule(&session.host, once, &|run| summary::line(run, &global.commands())).await?;
-    if let Some(signal) = session.host.signal() {
+    schedule(&session.runtime, once, &|run| summary::line(run, &global.commands())).await?;
+    if let Some(signal) = session.runtime.signal() {
         session.say(&format!("scheduler stopped by {signal}"));
     }
     Ok(())

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::global::{Global, print};
 use super::scheduler::{Scheduling, work};
 use crate::record::Problem;
-use crate::web::{self, Gate};
+use crate::web::{self, Authentication};
 
 const TOKEN: &str = "FLOWRUN_TOKEN";
 
@@ -55,12 +55,12 @@ impl Args {
                 .hint("choose another place with --listen ADDRESS:PORT; port 0 picks a free one")
         })?;
         let address = listener.local_addr()?;
-        let gate = Gate::new(token, address, &self.allow_host);
-        let link = gate.link();
+        let authentication = Authentication::new(token, address, &self.allow_host);
+        let link = authentication.link();
         let session = self.scheduling.session(global, true)?;
         // Inside `drive`, so that whoever has read the link can already stop us cleanly.
         session.drive_service(async {
-            web::serve(listener, gate, session.host.store.dir(), global.commands())?;
+            web::serve(listener, authentication, session.runtime.store.dir(), global.commands())?;
             print(&format!("{link}\n"))?;
             session.say(&format!("console listening on {address}"));
             if !address.ip().is_loopback() {

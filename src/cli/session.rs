@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::flags::Attending;
 use super::global::{Global, json_line};
-use crate::engine::{Host, Mode, OnSignal, Runner};
+use crate::engine::{Mode, OnSignal, Runner, Runtime};
 use crate::platform::Signal;
 use crate::platform::processes::check_visible;
 use crate::platform::signals::Interrupt;
@@ -21,7 +21,7 @@ use crate::store::Store;
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
 pub struct Session<'a> {
-    pub host: Host,
+    pub runtime: Runtime,
     global: &'a Global,
     events: Events,
 }
@@ -35,7 +35,7 @@ impl<'a> Session<'a> {
         look: Look,
     ) -> Self {
         let events = report::watch(Look { quiet: global.quiet, ..look });
-        Self { host: Host::new(store, events.clone(), jobs, on_signal), global, events }
+        Self { runtime: Runtime::new(store, events.clone(), jobs, on_signal), global, events }
     }
 
     /// For `run` and `restart`.
@@ -67,8 +67,8 @@ impl<'a> Session<'a> {
     /// Does the work, and sees all of its output out.
     pub fn drive<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let done = self.drive_service(work);
-        if self.host.signal() == Some(Signal::SIGINT) {
-            self.global.interrupt.set(Some(match self.host.took_keyboard_interrupt() {
+        if self.runtime.signal() == Some(Signal::SIGINT) {
+            self.global.interrupt.set(Some(match self.runtime.took_keyboard_interrupt() {
                 true => Interrupt::Group,
                 false => Interrupt::Own,
             }));
@@ -78,11 +78,11 @@ impl<'a> Session<'a> {
 
     /// As `drive`, for work whose proper end is a signal.
     pub fn drive_service<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.host.drive(async {
+        self.runtime.drive(async {
             let done = work.await;
             tokio::select! {
                 () = self.events.drain() => {}
-                () = async { self.host.stopped().await; tokio::time::sleep(LAST_WORDS).await } => {}
+                () = async { self.runtime.stopped().await; tokio::time::sleep(LAST_WORDS).await } => {}
             }
             done
         })
@@ -102,7 +102,7 @@ impl<'a> Session<'a> {
                 return self.hand_over(&runner.detach().await?, flags);
             }
             let run = runner.walk().await?;
-            if self.host.has_failed() {
+            if self.runtime.has_failed() {
                 return Ok(70);
             }
             if !self.global.quiet
@@ -110,7 +110,7 @@ impl<'a> Session<'a> {
             {
                 self.annotate(&run)?;
                 let text = summary::text(
-                    &self.host.store,
+                    &self.runtime.store,
                     &run,
                     began.elapsed(),
                     &self.global.commands(),
@@ -120,7 +120,7 @@ impl<'a> Session<'a> {
             self.report(&run, flags)
         });
         walked.map_err(|error| match id.get() {
-            Some(id) if !error.is::<Problem>() && self.host.store.check_present().is_ok() => {
+            Some(id) if !error.is::<Problem>() && self.runtime.store.check_present().is_ok() => {
                 let hint = format!(
                     "finished steps are kept; once that is put right, continue the run:\n    {}",
                     self.global.commands().restart(id, &[])
@@ -134,7 +134,7 @@ impl<'a> Session<'a> {
     pub fn hand_over(&self, run: &Run, flags: &Attending) -> Result<u8> {
         let commands = self.global.commands();
         let text = if flags.json {
-            json_line(&json::document(&self.host.store, run, &commands)?)?
+            json_line(&json::document(&self.runtime.store, run, &commands)?)?
         } else {
             format!("{}\n", run.id)
         };
@@ -148,14 +148,14 @@ impl<'a> Session<'a> {
 
     fn annotate(&self, run: &Run) -> Result<()> {
         if github::is_in_use() {
-            self.print(Stream::Stderr, github::annotations(&self.host.store, run)?);
+            self.print(Stream::Stderr, github::annotations(&self.runtime.store, run)?);
         }
         Ok(())
     }
 
     /// Writes the reports that were asked for, and gives the exit code.
     pub fn report(&self, run: &Run, flags: &Attending) -> Result<u8> {
-        let (store, commands) = (&self.host.store, self.global.commands());
+        let (store, commands) = (&self.runtime.store, self.global.commands());
         let warn = |problem: Problem| self.events.tell(Happening::Warning(problem.message));
         if let Some(path) = &flags.junit {
             let report = junit::report(store, run)?;
@@ -171,7 +171,7 @@ impl<'a> Session<'a> {
         if flags.json {
             self.print(Stream::Stdout, json_line(&json::document(store, run, &commands)?)?);
         }
-        Ok(match (run.status, self.host.signal()) {
+        Ok(match (run.status, self.runtime.signal()) {
             (RunStatus::Succeeded, _) => 0,
             (RunStatus::Waiting, _) => 3,
             (RunStatus::Cancelled | RunStatus::Aborted, _) => 4,

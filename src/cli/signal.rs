@@ -40,7 +40,7 @@ impl Args {
         if run.status != RunStatus::Running {
             let advice = Advice::to_go_on(&store, &run, &global.commands());
             restart = match advice {
-                Ok(advice) if advice.restartable => advice.ways[0].command.clone(),
+                Ok(advice) if advice.restartable => advice.remedies[0].command.clone(),
                 // The operator has something to decide first.
                 _ => global.commands().line(&["status", &run.id], &[]),
             };

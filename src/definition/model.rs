@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::{Input, Order, Print, Setting, Traced};
+use super::{Fingerprint, Input, Order, Setting, Traced};
 use crate::expr::{Dynamic, Expression, Script, Template};
 use crate::record::{NodeKind, OnFailure, Slot};
 
@@ -63,7 +63,7 @@ pub struct Step {
     pub id: String,
     pub action: Action,
     /// Of the action and the keys that shape it, but not of the steps inside it.
-    pub print: Print,
+    pub fingerprint: Fingerprint,
     pub condition: Option<Box<Traced<Expression>>>,
     pub iteration: Option<Box<Iteration>>,
     pub keep_going: bool,

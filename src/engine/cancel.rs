@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::ambient::secrets_of;
+use super::base_scope::secrets_of;
 use super::journal::Journal;
 use super::outcome::Outcome;
 use super::takeover::take_over;
-use super::{Host, Mode, Runner, check_cleanup_repeatable, has_cleanup_left};
+use super::{Mode, Runner, Runtime, check_cleanup_repeatable, has_cleanup_left};
 use crate::definition::Definition;
 use crate::platform::processes::check_visible;
 use crate::record::{
@@ -100,8 +100,8 @@ pub enum Target<'a> {
     RestOfCleanup,
 }
 
-pub async fn cancel(host: &Host, run: &Run, target: Target<'_>) -> Result<Cancelled> {
-    let store = &host.store;
+pub async fn cancel(runtime: &Runtime, run: &Run, target: Target<'_>) -> Result<Cancelled> {
+    let store = &runtime.store;
     let definition = Rc::new(Definition::stored(&store.bundle(run)?)?);
     let (secrets, complete) = secrets_of(&definition, &store.secret_names()?);
     let has_cleanup_left = has_cleanup_left(store, run)?;
@@ -144,7 +144,7 @@ pub async fn cancel(host: &Host, run: &Run, target: Target<'_>) -> Result<Cancel
         if let Some(claim) = claim {
             break claim;
         }
-        if began.elapsed() > WATCH || host.stop().halt().is_some() {
+        if began.elapsed() > WATCH || runtime.stop().request().is_some() {
             return Ok(Cancelled::Passed);
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
@@ -156,7 +156,7 @@ pub async fn cancel(host: &Host, run: &Run, target: Target<'_>) -> Result<Cancel
     if target == Target::Run && run.wake.is_none() && !run.crashed {
         return Ok(Cancelled::Done(run.into()));
     }
-    let journal = Journal::new(host, run.number, store.nodes(run.number)?, secrets)?;
+    let journal = Journal::new(runtime, run.number, store.nodes(run.number)?, secrets)?;
     let dir = run.home.dir_beside(store.dir());
     take_over(&journal, &definition, &mut run, &dir).await?;
     let runner = Runner::new(journal, definition, run, claim, Mode::Restart);
@@ -170,7 +170,7 @@ pub async fn cancel(host: &Host, run: &Run, target: Target<'_>) -> Result<Cancel
 async fn clean_up(mut runner: Runner<'_>, child: Option<Key>) -> Result<Run> {
     let (status, error) = (runner.run.status, runner.run.error.clone());
     runner.take_up();
-    let Some(child) = child.filter(|_| runner.run.fate.is_none()) else {
+    let Some(child) = child.filter(|_| runner.run.final_status.is_none()) else {
         return runner.walk().await;
     };
     runner.fetch_secrets().await;

@@ -4,13 +4,13 @@ use std::cell::{Ref, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::stop::{Cause, Halt};
+use super::stop::{StopRequest, StopTrigger};
 use crate::record::Key;
 
 #[derive(Default)]
 pub struct ChildCancels {
     requested: RefCell<Vec<Key>>,
-    under_way: RefCell<HashMap<Key, Rc<Cause>>>,
+    under_way: RefCell<HashMap<Key, Rc<StopTrigger>>>,
 }
 
 impl ChildCancels {
@@ -25,7 +25,7 @@ impl ChildCancels {
         let mut has_missed = false;
         for call in self.requested.borrow().iter() {
             match self.under_way.borrow().get(call) {
-                Some(cause) => cause.fire(Halt::by_operator()),
+                Some(trigger) => trigger.fire(StopRequest::by_operator()),
                 None => has_missed |= !known.contains(call),
             }
         }
@@ -33,13 +33,13 @@ impl ChildCancels {
     }
 
     /// Gives what stops the call's child on request, until `leave`.
-    pub fn enter(&self, call: &Key) -> Rc<Cause> {
-        let cause = Cause::sparing_cleanup();
+    pub fn enter(&self, call: &Key) -> Rc<StopTrigger> {
+        let trigger = StopTrigger::sparing_cleanup();
         if self.requested.borrow().contains(call) {
-            cause.fire(Halt::by_operator());
+            trigger.fire(StopRequest::by_operator());
         }
-        self.under_way.borrow_mut().insert(call.clone(), cause.clone());
-        cause
+        self.under_way.borrow_mut().insert(call.clone(), trigger.clone());
+        trigger
     }
 
     pub fn leave(&self, call: &Key) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Runner;
 use super::outcome::Outcome;
-use super::stop::Halt;
+use super::stop::StopRequest;
 use crate::definition::Definition;
 use crate::record::{
     Failure, FailureKind, Incident, Key, Node, Problem, Run, RunStatus, Slot, Status, Transition,
@@ -15,7 +15,7 @@ use crate::store::{Change, Store};
 
 /// Whether the run has ended for good, and its `finally` steps have not all succeeded.
 pub fn has_cleanup_left(store: &Store, run: &Run) -> Result<bool> {
-    Ok(run.fate.is_some()
+    Ok(run.final_status.is_some()
         && (run.crashed
             || run.wake.is_some()
             || run.status == RunStatus::Running
@@ -63,8 +63,8 @@ impl Runner<'_> {
 
     /// Opens the way down to each step that is an incident, so that the walk tries it again.
     pub(super) fn reopen_failed_cleanup(&self) {
-        let (journal, host) = (&self.journal, self.journal.host);
-        let incidents = host.or_fail(host.store.incidents(self.run.number, usize::MAX));
+        let (journal, runtime) = (&self.journal, self.journal.runtime);
+        let incidents = runtime.or_fail(runtime.store.incidents(self.run.number, usize::MAX));
         let paths: HashSet<_> = incidents.into_iter().flatten().map(|it| it.path).collect();
         let failed: Vec<_> = journal.nodes().failures().map(|(key, ..)| key.clone()).collect();
         for key in failed.iter().filter(|key| paths.contains(&key.path())) {
@@ -84,6 +84,6 @@ impl Runner<'_> {
         self.journal
             .apply(&Key::root(), Transition::Settle { status: Status::Cancelled, error: None });
         self.journal.queue(Change::Note("an operator gave up the rest of the clean-up".into()));
-        self.finish(Outcome::Cancelled(Halt::by_operator().failure.into())).await
+        self.finish(Outcome::Cancelled(StopRequest::by_operator().failure.into())).await
     }
 }

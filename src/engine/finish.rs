@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::outcome::Outcome;
-use super::stop::Halt;
+use super::stop::StopRequest;
 use super::{Mode, Runner, walk};
 use crate::record::{Ending, Incident, Key, Node, Reason, Run, RunStatus, Status, Time};
 use crate::store::Change;
@@ -17,10 +17,10 @@ impl Runner<'_> {
     }
 
     pub(super) async fn finish(self, outcome: Outcome) -> Result<Run> {
-        let host = self.journal.host;
-        let (status, error) = match self.fate.borrow().clone() {
-            Some((fate, error)) => {
-                (fate, error.or_else(|| Some(Halt::by_operator().failure.into())))
+        let runtime = self.journal.runtime;
+        let (status, error) = match self.final_status.borrow().clone() {
+            Some((final_status, error)) => {
+                (final_status, error.or_else(|| Some(StopRequest::by_operator().failure.into())))
             }
             None => (self.status_after(&outcome), outcome.error().cloned()),
         };
@@ -29,7 +29,10 @@ impl Runner<'_> {
         let wake = match status {
             RunStatus::Waiting => self.wakeups.earliest(),
             // A scheduler that is stopping puts its runs down, for the next one to pick up.
-            _ if self.mode == Mode::Scheduler && is_cut_short && host.stop().halt().is_some() => {
+            _ if self.mode == Mode::Scheduler
+                && is_cut_short
+                && runtime.stop().request().is_some() =>
+            {
                 Some(Time::now())
             }
             _ => None,
@@ -47,8 +50,8 @@ impl Runner<'_> {
         }
         self.save(|run| (run.status, run.wake, run.error) = (status, wake, error));
         walk::sweep_checkpoints(&self, status.is_for_good());
-        host.commit().await;
-        let run = host.store.claimed(self.run.number, &self.claim)?;
+        runtime.commit().await;
+        let run = runtime.store.claimed(self.run.number, &self.claim)?;
         Ok(run.unwrap_or(self.run))
     }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::Host;
+use super::Runtime;
 use super::plan::Operation;
 use crate::record::secret::{MASK, Secrets};
 use crate::record::{
@@ -17,7 +17,7 @@ use crate::record::{
 use crate::store::Change;
 
 pub struct Journal<'h> {
-    pub host: &'h Host,
+    pub runtime: &'h Runtime,
     pub run: i64,
     pub secrets: Rc<RefCell<Secrets>>,
     nodes: RefCell<Nodes>,
@@ -30,13 +30,17 @@ pub struct Journal<'h> {
 }
 
 impl<'h> Journal<'h> {
-    pub fn new(host: &'h Host, run: i64, nodes: Nodes, secrets: Secrets) -> Result<Self> {
+    pub fn new(runtime: &'h Runtime, run: i64, nodes: Nodes, secrets: Secrets) -> Result<Self> {
         Ok(Self {
-            host,
+            runtime,
             run,
             secrets: Rc::new(secrets.into()),
             last_node: nodes.0.values().map(|node| node.number()).max().unwrap_or(0).into(),
-            last_attempt: host.store.last_attempt(run)?.max(host.store.last_logged(run)).into(),
+            last_attempt: runtime
+                .store
+                .last_attempt(run)?
+                .max(runtime.store.last_logged(run))
+                .into(),
             nodes: nodes.into(),
             concealed: RefCell::default(),
             leftovers: RefCell::default(),
@@ -53,7 +57,7 @@ impl<'h> Journal<'h> {
     }
 
     pub fn queue(&self, change: Change) {
-        self.host.queue(self.run, change);
+        self.runtime.queue(self.run, change);
     }
 
     /// Changes a node, making it first if need be, and gives it as it then is.
@@ -178,8 +182,8 @@ impl<'h> Journal<'h> {
             return;
         }
         let attempts =
-            self.host.store.attempts(self.run, 0, |inner, _| key.item_of(inner).is_some());
-        for attempt in self.host.or_fail(attempts).unwrap_or_default() {
+            self.runtime.store.attempts(self.run, 0, |inner, _| key.item_of(inner).is_some());
+        for attempt in self.runtime.or_fail(attempts).unwrap_or_default() {
             let Some(old) = key.item_of(attempt.key.as_str()) else { continue };
             let new = match new_indexes.get(old).copied().flatten() {
                 Some(new) if new == old => continue,
@@ -197,7 +201,7 @@ impl<'h> Journal<'h> {
         };
         let concealed = self.concealed.borrow().get(&node.number()).cloned();
         concealed
-            .or_else(|| self.host.or_fail(self.host.store.payload(self.run, node)))
+            .or_else(|| self.runtime.or_fail(self.runtime.store.payload(self.run, node)))
             .unwrap_or_default()
     }
 

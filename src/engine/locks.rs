@@ -43,11 +43,11 @@ pub fn require(store: &Store, name: &str, run: i64, secrets: &Secrets) -> Result
 
 pub fn refusal(holder: &Run, shown_name: &str) -> Problem {
     let id = &holder.id;
-    let ways = format!("`flowrun restart {id}` or `flowrun cancel {id}`");
+    let remedies = format!("`flowrun restart {id}` or `flowrun cancel {id}`");
     let hint = match holder.status {
         RunStatus::Running => "try again once that run has ended".into(),
-        _ if holder.wake.is_some() => format!("that run waits for a scheduler, or for {ways}"),
-        _ => format!("that run's runner has died, and its steps run on until {ways}"),
+        _ if holder.wake.is_some() => format!("that run waits for a scheduler, or for {remedies}"),
+        _ => format!("that run's runner has died, and its steps run on until {remedies}"),
     };
     Problem::refused(format!("run {id} holds the lock `{shown_name}`"))
         .hint(format!("nothing was recorded; {hint}"))

@@ -1,20 +1,20 @@
 //! An interpreter that remembers. It walks a definition and records each node; a node that has been
 //! recorded gives its stored result. So `run`, `restart` and the scheduler are one walk.
 
-mod ambient;
+mod base_scope;
 pub mod cancel;
 mod child_cancels;
 mod cleanup;
 mod finish;
-mod host;
+mod idle;
 mod journal;
 mod locks;
-mod lull;
 mod outcome;
-mod pickup;
 mod plan;
 mod restart;
 mod runner;
+mod runtime;
+mod scheduled_run;
 pub mod scheduler;
 mod signal;
 mod slots;
@@ -27,10 +27,10 @@ mod wakeups;
 mod walk;
 
 pub use cleanup::{check_cleanup_repeatable, has_cleanup_left};
-pub use host::{Host, OnSignal};
 pub use plan::{Intent, Line, Refusal};
 pub use restart::{Restart, RestartRequest};
 pub use runner::{Mode, Runner};
+pub use runtime::{OnSignal, Runtime};
 pub use signal::{Addressee, send_signal};
 pub use start::Start;
 pub use takeover::claim;

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::child_cancels::ChildCancels;
+use super::idle::IdleDetector;
 use super::journal::Journal;
-use super::lull::Lull;
 use super::plan::{Facts, Plan, Request};
 use super::slots::JobSlots;
-use super::stop::{Cause, Halt};
+use super::stop::{StopRequest, StopTrigger};
 use super::turns::Turns;
 use super::wakeups::Wakeups;
 use crate::activity::Scratch;
@@ -48,13 +48,13 @@ pub struct Runner<'h> {
     /// Whether the root process's `lock` was taken before the walk.
     pub(super) has_lock: bool,
     pub(super) began: Time,
-    pub(super) lull: Lull,
+    pub(super) idle: IdleDetector,
     pub(super) child_cancels: ChildCancels,
-    pub(super) cancelled: Rc<Cause>,
-    pub(super) aborted: Rc<Cause>,
+    pub(super) cancelled: Rc<StopTrigger>,
+    pub(super) aborted: Rc<StopTrigger>,
     /// Fired if a program of this run cannot be stopped, which is no trouble of any other run.
-    pub(super) stuck: Rc<Cause>,
-    pub(super) fate: RefCell<Option<(RunStatus, Option<Reason>)>>,
+    pub(super) stuck: Rc<StopTrigger>,
+    pub(super) final_status: RefCell<Option<(RunStatus, Option<Reason>)>>,
     pub(super) wakeups: Wakeups,
     pub(super) claim: Claim,
 }
@@ -73,15 +73,17 @@ impl<'h> Runner<'h> {
             ..Retry::default()
         };
         // Any other error is that of a clean-up, which this walk tries again.
-        let explains = |fate, error: &Reason| {
-            fate == RunStatus::Aborted || error.kind == FailureKind::Cancelled
+        let explains = |final_status, error: &Reason| {
+            final_status == RunStatus::Aborted || error.kind == FailureKind::Cancelled
         };
         Self {
             id: run.id.as_str().into(),
-            slots: JobSlots::new(run.options.jobs.unwrap_or(usize::MAX).min(journal.host.jobs)),
-            fate: run
-                .fate
-                .map(|fate| (fate, run.error.clone().filter(|it| explains(fate, it))))
+            slots: JobSlots::new(run.options.jobs.unwrap_or(usize::MAX).min(journal.runtime.jobs)),
+            final_status: run
+                .final_status
+                .map(|final_status| {
+                    (final_status, run.error.clone().filter(|it| explains(final_status, it)))
+                })
                 .into(),
             journal,
             definition,
@@ -93,10 +95,10 @@ impl<'h> Runner<'h> {
             turns: Turns::default(),
             has_lock: false,
             began: Time::now(),
-            lull: Lull::default(),
+            idle: IdleDetector::default(),
             child_cancels: ChildCancels::default(),
-            cancelled: Cause::sparing_cleanup(),
-            aborted: Cause::sparing_cleanup(),
+            cancelled: StopTrigger::sparing_cleanup(),
+            aborted: StopTrigger::sparing_cleanup(),
             stuck: Rc::default(),
             wakeups: Wakeups::default(),
             claim,
@@ -116,13 +118,13 @@ impl<'h> Runner<'h> {
     }
 
     pub(super) fn emit(&self, key: &Key, what: Happening) {
-        self.journal.host.events.send(&self.id, key, what);
+        self.journal.runtime.events.send(&self.id, key, what);
     }
 
     pub(super) fn save(&self, change: impl FnOnce(&mut Run)) {
         let mut run = Box::new(Run { updated: Time::now(), ..self.run.clone() });
-        if let Some((fate, error)) = self.fate.borrow().clone() {
-            (run.fate, run.error) = (Some(fate), error);
+        if let Some((final_status, error)) = self.final_status.borrow().clone() {
+            (run.final_status, run.error) = (Some(final_status), error);
         }
         change(&mut run);
         let awaited =
@@ -135,7 +137,7 @@ impl<'h> Runner<'h> {
         (self.run.status, self.run.error) = (RunStatus::Running, None);
         // The wake time stays on a scheduler's run, so that after a crash it is found due.
         self.run.wake = (self.mode == Mode::Scheduler).then(Time::now);
-        if self.run.fate.is_some() {
+        if self.run.final_status.is_some() {
             self.reopen_failed_cleanup();
         }
         self.journal.queue(Change::Incidents(Vec::new()));
@@ -143,44 +145,48 @@ impl<'h> Runner<'h> {
     }
 
     /// Stores that the run is over for good, before any clean-up.
-    pub(super) async fn seal_fate(&self, fate: RunStatus, error: &Reason) {
-        self.fate.borrow_mut().get_or_insert((fate, Some(error.clone())));
+    pub(super) async fn store_final_status(&self, final_status: RunStatus, error: &Reason) {
+        self.final_status.borrow_mut().get_or_insert((final_status, Some(error.clone())));
         self.save(|_| ());
-        self.journal.host.commit().await;
+        self.journal.runtime.commit().await;
     }
 
     /// Ends the walk, since nothing may start beside a program that cannot be stopped.
     pub(super) fn give_up_stopping(&self, key: &Key, error: &std::io::Error) {
         let why = format!("cannot stop {}: {error}", key.path());
-        self.stuck.fire(Halt::new(FailureKind::Interrupted, why).last());
+        self.stuck.fire(StopRequest::new(FailureKind::Interrupted, why).last());
     }
 
-    /// Does work on the run while heeding what operators ask.
+    /// Does work on the run while watching for operators' requests.
     pub(super) async fn attend<T>(&self, work: impl Future<Output = T>) -> T {
-        if let Some(fate) = self.run.fate {
-            self.cancelled.fire(Halt::new(FailureKind::Cancelled, format!("the run was {fate}")));
+        if let Some(final_status) = self.run.final_status {
+            self.cancelled.fire(StopRequest::new(
+                FailureKind::Cancelled,
+                format!("the run was {final_status}"),
+            ));
         }
         tokio::select! {
             biased;
-            never = self.heed_operators() => never,
+            never = self.watch_requests() => never,
             done = work => done,
-            never = self.lull.watch() => never,
+            never = self.idle.watch() => never,
         }
     }
 
-    async fn heed_operators<T>(&self) -> T {
-        let (host, mut has_looked) = (self.journal.host, false);
+    async fn watch_requests<T>(&self) -> T {
+        let (runtime, mut has_looked) = (self.journal.runtime, false);
         loop {
-            let changed = host.changed.notified();
-            if self.fate.borrow().is_none()
-                && host.or_fail(host.store.is_cancelled(self.run.number)) == Some(true)
+            let changed = runtime.changed.notified();
+            if self.final_status.borrow().is_none()
+                && runtime.or_fail(runtime.store.is_cancelled(self.run.number)) == Some(true)
             {
-                self.fate.replace(Some((RunStatus::Cancelled, None)));
-                self.cancelled.fire(Halt::by_operator());
+                self.final_status.replace(Some((RunStatus::Cancelled, None)));
+                self.cancelled.fire(StopRequest::by_operator());
             }
-            let names = host.or_fail(host.store.secret_names()).unwrap_or_default();
+            let names = runtime.or_fail(runtime.store.secret_names()).unwrap_or_default();
             self.journal.secrets.borrow_mut().add_inherited(&names);
-            let cancels = host.or_fail(host.store.cancels(self.run.number)).unwrap_or_default();
+            let cancels =
+                runtime.or_fail(runtime.store.cancels(self.run.number)).unwrap_or_default();
             // This walk has left such a call waiting, so the request is for the next one.
             if self.child_cancels.update(cancels) && has_looked {
                 self.wakeups.at(Time::now());

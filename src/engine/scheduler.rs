@@ -12,8 +12,8 @@ use futures_util::stream::FuturesUnordered;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep};
 
-use super::pickup::{Pickup, Walked};
-use super::{Host, locks};
+use super::scheduled_run::{ScheduledRun, Walked};
+use super::{Runtime, locks};
 use crate::definition::Definition;
 use crate::record::{Happening, Key, Run, RunStatus, Time};
 use crate::store::Claim;
@@ -40,7 +40,7 @@ struct Stalled {
 type Holders = HashMap<String, Option<i64>>;
 
 struct Scheduler<'h> {
-    host: &'h Host,
+    runtime: &'h Runtime,
     once: bool,
     /// The words for how a run stands when a walk of it has ended.
     report: &'h dyn Fn(&Run) -> String,
@@ -49,23 +49,27 @@ struct Scheduler<'h> {
 }
 
 /// Works until a signal comes or, with `once`, until nothing is due.
-pub async fn schedule(host: &Host, once: bool, report: &dyn Fn(&Run) -> String) -> Result<()> {
+pub async fn schedule(
+    runtime: &Runtime,
+    once: bool,
+    report: &dyn Fn(&Run) -> String,
+) -> Result<()> {
     let scheduler = Scheduler {
-        host,
+        runtime,
         once,
         report,
         definitions: RefCell::default(),
         stalled: RefCell::default(),
     };
     // Places for the runs that have been taken up, and have not had a slot yet.
-    let newcomers = Arc::new(Semaphore::new(host.jobs));
+    let newcomers = Arc::new(Semaphore::new(runtime.jobs));
     let (mut running, mut taken) = (FuturesUnordered::new(), HashSet::new());
     loop {
-        let is_stopping = host.stop().halt().is_some();
+        let is_stopping = runtime.stop().request().is_some();
         // Only the runs that have not had a slot count, so that long runs keep no new one out.
         let room = newcomers.available_permits().min(MOST_RUNS - running.len());
         let due = scheduler.claim_due(if is_stopping { 0 } else { room }, &taken);
-        for (run, claim) in host.or_fail(due).unwrap_or_default() {
+        for (run, claim) in runtime.or_fail(due).unwrap_or_default() {
             taken.insert(run.number);
             running.push(scheduler.attend(run, claim, newcomers.clone().try_acquire_owned()?));
         }
@@ -81,7 +85,7 @@ pub async fn schedule(host: &Host, once: bool, report: &dyn Fn(&Run) -> String) 
 
 impl Scheduler<'_> {
     fn claim_due(&self, room: usize, taken: &HashSet<i64>) -> Result<Vec<(Run, Claim)>> {
-        let (store, now) = (&self.host.store, Time::now());
+        let (store, now) = (&self.runtime.store, Time::now());
         let (mut claimed, mut seen, mut holders) = (Vec::new(), 0, Holders::new());
         let mut limit = room + taken.len();
         while claimed.len() < room {
@@ -104,8 +108,8 @@ impl Scheduler<'_> {
     }
 
     fn claim(&self, number: i64, updated: Time) -> Result<Option<(Run, Claim)>> {
-        let Some(claim) = self.host.store.claim(number)? else { return Ok(None) };
-        let run = self.host.store.claimed(number, &claim).unwrap_or_else(|error| {
+        let Some(claim) = self.runtime.store.claim(number)? else { return Ok(None) };
+        let run = self.runtime.store.claimed(number, &claim).unwrap_or_else(|error| {
             let broken = self.broken(updated, format!("cannot be read: {error:#}"));
             self.stall(number, &format!("#{number}"), broken);
             None
@@ -126,7 +130,7 @@ impl Scheduler<'_> {
             if !holders.contains_key(name) {
                 holders.insert(
                     name.clone(),
-                    locks::holder(&self.host.store, name)?.map(|run| run.number),
+                    locks::holder(&self.runtime.store, name)?.map(|run| run.number),
                 );
             }
             // Only the first in line tries for a free lock.
@@ -152,7 +156,7 @@ impl Scheduler<'_> {
     }
 
     fn say(&self, id: &str, what: Happening) {
-        self.host.events.send(&id.into(), &Key::root(), what);
+        self.runtime.events.send(&id.into(), &Key::root(), what);
     }
 
     /// One run's trouble is logged, and never stops the others.
@@ -180,15 +184,18 @@ impl Scheduler<'_> {
         newcomer: OwnedSemaphorePermit,
     ) -> Result<Option<Stalled>> {
         let updated = run.updated;
-        let mut pickup = Pickup::new(self.host, self.definition(&run)?, run, claim).await?;
-        if let Some(name) = pickup.lock_name()?
-            && !pickup.take_lock(&name)?
+        let mut scheduled_run =
+            ScheduledRun::new(self.runtime, self.definition(&run)?, run, claim).await?;
+        if let Some(name) = scheduled_run.lock_name()?
+            && !scheduled_run.take_lock(&name)?
         {
-            let why =
-                format!("is left waiting: another run holds the lock `{}`", pickup.hide(&name));
+            let why = format!(
+                "is left waiting: another run holds the lock `{}`",
+                scheduled_run.hide(&name)
+            );
             return Ok(Some(Stalled { updated, until: None, locks: vec![name], why }));
         }
-        let Walked { run, blocked } = pickup.walk(newcomer).await?;
+        let Walked { run, blocked } = scheduled_run.walk(newcomer).await?;
         let Some((locks, wake)) = blocked.filter(|_| run.status == RunStatus::Waiting) else {
             self.say(&run.id, Happening::Notice((self.report)(&run)));
             return Ok(None);
@@ -205,7 +212,7 @@ impl Scheduler<'_> {
             definitions.clear();
         }
         if !definitions.contains_key(&run.definition) {
-            let definition = Definition::stored(&self.host.store.bundle(run)?)?;
+            let definition = Definition::stored(&self.runtime.store.bundle(run)?)?;
             definitions.insert(run.definition.clone(), Rc::new(definition));
         }
         Ok(definitions[&run.definition].clone())

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::ambient::secrets_of;
+use super::base_scope::secrets_of;
 use crate::definition::{Action, Definition};
 use crate::record::wording::suggestion;
 use crate::record::{Ending, Key, Node, NodeKind, Problem, Run, Status, Time, Values};

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::ambient::{Ambient, secrets_of};
+use super::base_scope::{BaseScope, secrets_of};
 use super::journal::Journal;
-use super::{Host, Mode, Runner, locks};
+use super::{Mode, Runner, Runtime, locks};
 use crate::definition::Definition;
 use crate::record::secret::Secrets;
 use crate::record::{Key, Node, Nodes, Options, Payload, Problem, Time, Transition, Values};
@@ -41,16 +41,16 @@ impl Start {
         let (secrets, complete) = secrets_of(&definition, &others);
         complete?;
         let none = Values::new();
-        let ambient = Ambient::root(&id, &dir, &definition, &secrets, &none);
-        let inputs = ambient.root_inputs(given, &none)?;
-        let lock = Ambient { inputs: &inputs, ..ambient }.lock_name()?;
+        let base_scope = BaseScope::root(&id, &dir, &definition, &secrets, &none);
+        let inputs = base_scope.root_inputs(given, &none)?;
+        let lock = BaseScope { inputs: &inputs, ..base_scope }.lock_name()?;
         Ok(Self { id, dir, definition, secrets, inputs, lock })
     }
 
     /// Records the run.
-    pub fn record(self, host: &Host, mut options: Options, mode: Mode) -> Result<Runner<'_>> {
+    pub fn record(self, runtime: &Runtime, mut options: Options, mode: Mode) -> Result<Runner<'_>> {
         let lock = if mode == Mode::Detached { None } else { self.lock };
-        lock.iter().try_for_each(|name| locks::let_survivors_end(&host.store, name))?;
+        lock.iter().try_for_each(|name| locks::let_survivors_end(&runtime.store, name))?;
         options.seal(&self.secrets);
         let mut root = Node::new(1);
         root.apply(Transition::HasPayload(true), Time::now());
@@ -58,16 +58,17 @@ impl Start {
             id: &self.id,
             process: &self.definition.root.name,
             bundle: &self.definition.bundle,
-            home: host.home(&self.dir)?,
+            home: runtime.home(&self.dir)?,
             options,
             detached: mode == Mode::Detached,
             root: root.clone(),
             payload: Payload { inputs: self.inputs, ..Payload::default() },
         };
-        let created = host.store.create(new, |run| {
-            host.store.declare_secrets(&self.definition)?;
-            lock.iter()
-                .try_for_each(|name| locks::require(&host.store, name, run.number, &self.secrets))
+        let created = runtime.store.create(new, |run| {
+            runtime.store.declare_secrets(&self.definition)?;
+            lock.iter().try_for_each(|name| {
+                locks::require(&runtime.store, name, run.number, &self.secrets)
+            })
         })?;
         let in_use = || {
             Problem::refused(format!("the id `{}` is in use", self.id))
@@ -75,7 +76,7 @@ impl Start {
         };
         let (run, claim) = created.ok_or_else(in_use)?;
         let journal =
-            Journal::new(host, run.number, Nodes([(Key::root(), root)].into()), self.secrets)?;
+            Journal::new(runtime, run.number, Nodes([(Key::root(), root)].into()), self.secrets)?;
         Ok(Runner::new(journal, Rc::new(self.definition), run, claim, mode).holding(lock))
     }
 }

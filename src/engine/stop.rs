@@ -1,4 +1,4 @@
-//! Work is stopped by firing a cause and awaiting every branch, never by dropping a future.
+//! Work is stopped by firing a trigger and awaiting every branch, never by dropping a future.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -11,7 +11,7 @@ use crate::platform::Signal;
 use crate::record::{Failure, FailureKind, Key};
 
 #[derive(Clone)]
-pub struct Halt {
+pub struct StopRequest {
     /// What running programs are sent.
     pub signal: Signal,
     pub failure: Failure,
@@ -19,7 +19,7 @@ pub struct Halt {
     pub is_last: bool,
 }
 
-impl Halt {
+impl StopRequest {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         Failure::new(kind, message).into()
     }
@@ -33,7 +33,7 @@ impl Halt {
     }
 }
 
-impl From<Failure> for Halt {
+impl From<Failure> for StopRequest {
     fn from(failure: Failure) -> Self {
         Self { signal: Signal::SIGTERM, failure, is_last: false }
     }
@@ -41,13 +41,13 @@ impl From<Failure> for Halt {
 
 /// One thing that may come to stop work.
 #[derive(Default)]
-pub struct Cause {
-    halt: OnceCell<Halt>,
+pub struct StopTrigger {
+    request: OnceCell<StopRequest>,
     fired: Notify,
     spares_cleanup: bool,
 }
 
-impl Cause {
+impl StopTrigger {
     /// For a cancel or a timeout. Only a signal breaks a `finally` off, since a restart can then
     /// finish it.
     pub fn sparing_cleanup() -> Rc<Self> {
@@ -55,52 +55,53 @@ impl Cause {
     }
 
     /// Only the first time counts.
-    pub fn fire(&self, halt: Halt) {
-        if self.halt.set(halt).is_ok() {
+    pub fn fire(&self, request: StopRequest) {
+        if self.request.set(request).is_ok() {
             self.fired.notify_waiters();
         }
     }
 
-    pub fn halt(&self) -> Option<&Halt> {
-        self.halt.get()
+    pub fn request(&self) -> Option<&StopRequest> {
+        self.request.get()
     }
 
     pub async fn wait(&self) {
-        if self.halt().is_none() {
+        if self.request().is_none() {
             self.fired.notified().await;
         }
     }
 }
 
-/// All the causes that bear on some work, outermost first.
+/// All the triggers that bear on some work, outermost first.
 #[derive(Clone)]
-pub struct Stop(Rc<[Rc<Cause>]>);
+pub struct Stop(Rc<[Rc<StopTrigger>]>);
 
 impl Stop {
-    pub fn by(causes: impl IntoIterator<Item = Rc<Cause>>) -> Self {
-        Self(causes.into_iter().collect())
+    pub fn by(triggers: impl IntoIterator<Item = Rc<StopTrigger>>) -> Self {
+        Self(triggers.into_iter().collect())
     }
 
-    pub fn and(&self, cause: &Rc<Cause>) -> Self {
-        Self::by(self.0.iter().chain([cause]).cloned())
+    pub fn and(&self, trigger: &Rc<StopTrigger>) -> Self {
+        Self::by(self.0.iter().chain([trigger]).cloned())
     }
 
     /// For `finally` steps, which run in spite of what has already stopped their owner.
     pub fn for_cleanup(&self) -> Self {
-        let bears =
-            |cause: &&Rc<Cause>| cause.halt().map_or(!cause.spares_cleanup, |halt| halt.is_last);
+        let bears = |trigger: &&Rc<StopTrigger>| {
+            trigger.request().map_or(!trigger.spares_cleanup, |request| request.is_last)
+        };
         Self::by(self.0.iter().filter(bears).cloned())
     }
 
     /// A cancel outranks the rest.
-    pub fn halt(&self) -> Option<&Halt> {
-        let halts = self.0.iter().filter_map(|cause| cause.halt());
-        halts.min_by_key(|halt| halt.failure.kind != FailureKind::Cancelled)
+    pub fn request(&self) -> Option<&StopRequest> {
+        let halts = self.0.iter().filter_map(|trigger| trigger.request());
+        halts.min_by_key(|request| request.failure.kind != FailureKind::Cancelled)
     }
 
     /// What the work at `key` comes to, if it is to stop.
     pub fn outcome(&self, key: &Key) -> Option<Outcome> {
-        let failure = self.halt()?.failure.clone();
+        let failure = self.request()?.failure.clone();
         let reason = if failure.step.is_some() { failure.into() } else { failure.at(key) };
         Some(match reason.kind {
             FailureKind::Cancelled => Outcome::Cancelled(reason),
@@ -108,11 +109,11 @@ impl Stop {
         })
     }
 
-    pub async fn wait(&self) -> &Halt {
+    pub async fn wait(&self) -> &StopRequest {
         loop {
-            match self.halt() {
-                Some(halt) => return halt,
-                None => select_all(self.0.iter().map(|cause| Box::pin(cause.wait()))).await,
+            match self.request() {
+                Some(request) => return request,
+                None => select_all(self.0.iter().map(|trigger| Box::pin(trigger.wait()))).await,
             };
         }
     }

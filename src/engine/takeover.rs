@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 
 use super::journal::Journal;
 use super::survivors::{is_original, orphaned};
-use super::{Host, Runner};
+use super::{Runner, Runtime};
 use crate::activity::{collect_orphans, stop_leftovers, stop_orphans};
 use crate::definition::Definition;
 use crate::platform::processes::check_visible;
@@ -43,7 +43,7 @@ pub fn claim(store: &Store, run: &Run) -> Result<(Run, Claim)> {
     }
 }
 
-impl Host {
+impl Runtime {
     /// Stops whatever the run's dead runner has left running, and gives the outputs that each of
     /// those steps had written.
     pub async fn stop_survivors(&self, run: &Run) -> Result<Vec<(Key, Values)>> {
@@ -71,9 +71,9 @@ impl Runner<'_> {
         if traces.is_empty() {
             return;
         }
-        let _busy = self.lull.busy();
-        self.journal.host.commit().await;
-        let hurry = self.journal.host.second_signal.wait().boxed_local();
+        let _busy = self.idle.busy();
+        self.journal.runtime.commit().await;
+        let hurry = self.journal.runtime.second_signal.wait().boxed_local();
         match stop_leftovers(&traces, self.run.options.grace(), hurry).await {
             Ok(had_any) => {
                 rows.into_iter().for_each(|row| self.journal.queue(Change::NoTrace(row)));
@@ -111,8 +111,8 @@ pub(super) async fn take_over(
     run: &mut Run,
     dir: &Path,
 ) -> Result<()> {
-    let host = journal.host;
-    for (key, outputs) in host.stop_survivors(run).await? {
+    let runtime = journal.runtime;
+    for (key, outputs) in runtime.stop_survivors(run).await? {
         let at = definition.root.locate(key.as_str());
         // They are for the step's clean-up. The dead runner may have known secrets in them.
         if at.is_ok_and(|at| at.step().is_some_and(|step| !step.secret)) {
@@ -122,8 +122,8 @@ pub(super) async fn take_over(
             );
         }
     }
-    let is_original = is_original(&host.store, run)?;
-    for attempt in host.store.traced_attempts(run.number)? {
+    let is_original = is_original(&runtime.store, run)?;
+    for attempt in runtime.store.traced_attempts(run.number)? {
         match attempt.trace {
             _ if attempt.status == Status::Running => {}
             Some(trace) if is_original => journal.add_leftover(attempt.key, attempt.row, trace),
@@ -131,7 +131,7 @@ pub(super) async fn take_over(
         }
     }
     follow_clock(journal, run);
-    run.home = host.home(dir)?;
+    run.home = runtime.home(dir)?;
     let running = journal
         .nodes()
         .0

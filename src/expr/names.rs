@@ -93,7 +93,7 @@ impl Read {
     }
 
     /// Whether it may give another value when nothing in the run has changed.
-    pub fn is_ambient(&self) -> bool {
+    pub fn depends_on_surroundings(&self) -> bool {
         matches!(self.name, Name::Env | Name::Dir)
     }
 }

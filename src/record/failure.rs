@@ -83,7 +83,7 @@ impl Failure {
 
     /// The message as it may be shown, on one line, after the step's path unless that is
     /// `seen_from`.
-    pub fn told(&self, seen_from: &str) -> String {
+    pub fn describe(&self, seen_from: &str) -> String {
         let message = super::wording::excerpt(&super::secret::mask(&self.message), 2000);
         match &self.step {
             Some(step) if step != seen_from => format!("{step}: {message}"),

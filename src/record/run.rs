@@ -17,7 +17,7 @@ pub struct Run {
     /// As users see it: a run whose runner has died is not `running`.
     pub status: RunStatus,
     /// `Cancelled` or `Aborted`, stored before the clean-up so that a crash cannot revive the run.
-    pub fate: Option<RunStatus>,
+    pub final_status: Option<RunStatus>,
     /// Whether its last runner died without recording an end.
     pub crashed: bool,
     pub created: Time,

@@ -26,7 +26,7 @@ impl Time {
         Self::now().earlier_by(age)
     }
 
-    /// Zero if `earlier` is not.
+    /// The time that has passed since `earlier`, or zero if that is later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros((self.0 - earlier.0).try_into().unwrap_or(0))
     }

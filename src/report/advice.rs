@@ -18,11 +18,12 @@ pub struct Advice {
     pub at: Vec<String>,
     /// What the run waits for, or why it cannot be restarted as it is.
     pub reasons: Vec<String>,
-    pub ways: Vec<Way>,
+    #[serde(rename = "ways")]
+    pub remedies: Vec<Remedy>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Way {
+pub struct Remedy {
     pub meaning: String,
     pub command: String,
     /// Whether it runs a `restartable: false` step again.
@@ -30,9 +31,9 @@ pub struct Way {
     pub repeats_unsafe_work: bool,
 }
 
-fn way(meaning: impl Into<String>, command: String) -> Way {
+fn remedy(meaning: impl Into<String>, command: String) -> Remedy {
     let meaning = meaning.into();
-    Way { meaning, command, repeats_unsafe_work: false }
+    Remedy { meaning, command, repeats_unsafe_work: false }
 }
 
 const MOST: usize = 10;
@@ -51,20 +52,19 @@ impl Advice {
     pub fn to_go_on(store: &Store, run: &Run, commands: &Commands) -> Result<Self> {
         if let Err(problem) = Restart::check_status(run, false) {
             let cancel = |flags: &[String]| commands.line(&["cancel", &run.id], flags);
-            let (mut reasons, mut ways) = (vec![problem.message], Vec::new());
+            let (mut reasons, mut remedies) = (vec![problem.message], Vec::new());
             if run.status != RunStatus::Running && has_cleanup_left(store, run)? {
                 match check_cleanup_repeatable(store, run)? {
-                    Ok(()) => {
-                        ways.push(way("finish its clean-up, by the files that it had", cancel(&[])))
-                    }
+                    Ok(()) => remedies
+                        .push(remedy("finish its clean-up, by the files that it had", cancel(&[]))),
                     Err(refusal) => reasons.push(refusal.message),
                 }
-                ways.push(way(
+                remedies.push(remedy(
                     "give the rest of its clean-up up, once that is done by hand",
                     cancel(&["--force".into()]),
                 ));
             }
-            return Ok(Self { reasons, ways, ..Self::default() });
+            return Ok(Self { reasons, remedies, ..Self::default() });
         }
         let plan = |pinned| {
             Restart::plan(
@@ -108,18 +108,18 @@ impl Advice {
                 if at.is_empty() { String::new() } else { format!(" from {}", listed(&at, 3)) };
             return Self {
                 restartable: true,
-                ways: vec![way(format!("continue it{from}"), command(&[]))],
+                remedies: vec![remedy(format!("continue it{from}"), command(&[]))],
                 at,
                 reasons: Vec::new(),
             };
         }
         let mut reasons = first_of(refusals.iter().map(Refusal::to_string).collect(), MOST);
-        let mut ways: Vec<_> = restart
-            .ways_out(store)
+        let mut remedies: Vec<_> = restart
+            .remedies(store)
             .into_iter()
-            .map(|out| Way {
+            .map(|out| Remedy {
                 repeats_unsafe_work: out.repeats_unsafe_work,
-                ..way(out.meaning, command(&out.flags))
+                ..remedy(out.meaning, command(&out.flags))
             })
             .collect();
         if let Some(silent) =
@@ -131,8 +131,8 @@ impl Advice {
                 file, or `undoes: []` if it undoes nothing"
             ));
         }
-        ways.dedup_by(|a, b| a.command == b.command);
-        Self { restartable: false, at, reasons, ways }
+        remedies.dedup_by(|a, b| a.command == b.command);
+        Self { restartable: false, at, reasons, remedies }
     }
 
     fn add_waits(
@@ -150,33 +150,39 @@ impl Advice {
             .filter_map(|(key, node)| Some(format!("{} {}", key.path(), wait_of(node)?)))
             .collect();
         self.reasons.splice(0..0, first_of(waits, MOST));
-        let mut ways = Vec::new();
+        let mut remedies = Vec::new();
         let mut open = IndexMap::<_, usize>::new();
         for name in waiting.iter().filter_map(|(_, node)| node.signal()) {
             *open.entry(name).or_default() += 1;
         }
         for (name, waits) in open {
-            if ways.len() < MOST && store.unused_signals(run.number, name)?.len() < waits {
-                ways.push(way("send the signal", commands.line(&["signal", &run.id, name], &[])));
+            if remedies.len() < MOST && store.unused_signals(run.number, name)?.len() < waits {
+                remedies.push(remedy(
+                    "send the signal",
+                    commands.line(&["signal", &run.id, name], &[]),
+                ));
             }
         }
-        let then = if ways.is_empty() { "" } else { "then " };
-        ways.push(way(
+        let then = if remedies.is_empty() { "" } else { "then " };
+        remedies.push(remedy(
             format!("{then}let a scheduler carry it on when it is due"),
             commands.line(&["scheduler", "--once"], &[]),
         ));
         if self.restartable {
-            self.ways[0].meaning = "or carry it on here".into();
+            self.remedies[0].meaning = "or carry it on here".into();
         }
-        self.ways.splice(0..0, ways);
+        self.remedies.splice(0..0, remedies);
         Ok(())
     }
 
     /// Each command on a line of its own.
     pub fn text(&self) -> String {
         let reasons = self.reasons.iter().map(|reason| format!("  {reason}\n"));
-        let ways = self.ways.iter().map(|way| format!("  {}:\n    {}\n", way.meaning, way.command));
-        reasons.chain(ways).collect()
+        let remedies = self
+            .remedies
+            .iter()
+            .map(|remedy| format!("  {}:\n    {}\n", remedy.meaning, remedy.command));
+        reasons.chain(remedies).collect()
     }
 }
 

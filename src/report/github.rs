@@ -32,7 +32,7 @@ fn annotation(run: &Run, error: &Failure) -> String {
     let title = format!("{} {}", error.step.as_ref().unwrap_or(&run.process), run.status);
     let title = data(&title).replace(':', "%3A").replace(',', "%2C");
     let message =
-        format!("{}\n{}", error.told(""), mask(error.stderr.as_deref().unwrap_or_default()));
+        format!("{}\n{}", error.describe(""), mask(error.stderr.as_deref().unwrap_or_default()));
     format!("::error title={title}::{}\n", data(readable(&message).trim_end()))
 }
 
@@ -53,14 +53,15 @@ pub fn summary(store: &Store, run: &Run, commands: &Commands) -> Result<String> 
     let mut out =
         format!("### {} {}\n\nRun {}\n\n", escaped(&run.process), run.status, escaped(&run.id));
     if let Some(error) = &run.error {
-        out += &format!("**Error:** {}\n\n", escaped(&error.told("")));
+        out += &format!("**Error:** {}\n\n", escaped(&error.describe("")));
     }
     out += "| Step | Status | Attempts | Time | Error |\n|---|---|---|---|---|\n";
     let rows = Tree::load(store, run, true)?.rows;
     for row in rows.iter().take(MOST_ROWS) {
         out += &match &row.entry {
             Entry::Step { key, node, .. } => {
-                let error = node.error().map(|error| error.told(&key.path())).unwrap_or_default();
+                let error =
+                    node.error().map(|error| error.describe(&key.path())).unwrap_or_default();
                 let took = node.took().map(rounded).unwrap_or_default();
                 format!(
                     "| {} | {} | {} | {took} | {} |\n",

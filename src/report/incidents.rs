@@ -46,9 +46,11 @@ fn by_run(
 pub fn json(store: &Store, limit: usize, commands: &Commands) -> Result<Vec<Value>> {
     let mut all = Vec::new();
     for (run, incidents, advice) in by_run(store, limit, commands)? {
-        let first = advice.ways.first().filter(|way| !way.repeats_unsafe_work);
-        let command = first
-            .map_or_else(|| commands.line(&["status", &run.id], &[]), |way| way.command.clone());
+        let first = advice.remedies.first().filter(|remedy| !remedy.repeats_unsafe_work);
+        let command = first.map_or_else(
+            || commands.line(&["status", &run.id], &[]),
+            |remedy| remedy.command.clone(),
+        );
         all.extend(incidents.into_iter().map(|incident| {
             json!({
                 "run": run.id,
@@ -59,7 +61,7 @@ pub fn json(store: &Store, limit: usize, commands: &Commands) -> Result<Vec<Valu
                 "since": Moment(run.updated),
                 "command": command,
                 "reasons": advice.reasons,
-                "ways": advice.ways,
+                "ways": advice.remedies,
             })
         }));
     }
@@ -86,6 +88,6 @@ fn incident_text(run: &Run, incident: &Incident) -> String {
         excerpt(&run.process, 40),
         incident.tries(),
         run.updated.local(),
-        incident.error.told(&incident.path),
+        incident.error.describe(&incident.path),
     )
 }

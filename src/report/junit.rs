@@ -51,7 +51,7 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
 
 fn failure(kind: NonSuccessKind, path: &str, error: &Reason) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(kind);
-    status.set_message(error.told(path)).set_type(error.kind.name());
+    status.set_message(error.describe(path)).set_type(error.kind.name());
     status.set_description(readable(&mask(error.stderr.as_deref().unwrap_or_default())));
     status
 }
@@ -61,7 +61,7 @@ fn status(path: &str, node: &Node, attempts: &[Attempt], is_settled: bool) -> Te
         (Status::Succeeded | Status::Recovered, _) => {
             let rerun = |error: &Reason| {
                 let mut rerun = TestRerun::new(NonSuccessKind::Failure);
-                rerun.set_message(error.told(path));
+                rerun.set_message(error.describe(path));
                 rerun
             };
             let mut status = TestCaseStatus::success();
@@ -79,9 +79,9 @@ fn status(path: &str, node: &Node, attempts: &[Attempt], is_settled: bool) -> Te
         (other, error) => {
             let mut status = TestCaseStatus::skipped();
             status.set_message(
-                error
-                    .as_ref()
-                    .map_or(other.to_string(), |error| format!("{other}: {}", error.told(path))),
+                error.as_ref().map_or(other.to_string(), |error| {
+                    format!("{other}: {}", error.describe(path))
+                }),
             );
             status
         }

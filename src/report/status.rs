@@ -52,13 +52,13 @@ pub fn text(store: &Store, run: &Run, commands: &Commands, folds: bool) -> Resul
         writeln!(out, "  {}  {}", PAINT.faint(&note.at.local()), excerpt(&note.text, 500))?;
     }
     if let Some(error) = &run.error {
-        writeln!(out, "\n{} {}", PAINT.status("error:"), error.told(""))?;
+        writeln!(out, "\n{} {}", PAINT.status("error:"), error.describe(""))?;
     }
     let advice = Advice::of(store, run, commands)?;
     let verdict = match advice.restartable {
         true if run.status == RunStatus::Waiting => "it is waiting, and can be restarted",
         true => "it can be restarted",
-        false if advice.ways.is_empty() || run.status.is_for_good() => "it cannot be restarted",
+        false if advice.remedies.is_empty() || run.status.is_for_good() => "it cannot be restarted",
         false => "it cannot be restarted until something is decided",
     };
     write!(out, "\n{verdict}\n{}", advice.text())?;
@@ -106,7 +106,7 @@ fn step(
         let why = attempt
             .error
             .as_ref()
-            .map(|error| format!(": {}", error.told(&path)))
+            .map(|error| format!(": {}", error.describe(&path)))
             .unwrap_or_default();
         writeln!(
             out,
@@ -120,7 +120,7 @@ fn step(
         return Ok(());
     };
     if is_one_good || attempts.last().is_some_and(|last| last.error.as_ref() != Some(error)) {
-        writeln!(out, "{under}{}", error.told(&path))?;
+        writeln!(out, "{under}{}", error.describe(&path))?;
     }
     let last_words = error.last_words(STDERR_LINES);
     last_words.iter().try_for_each(|line| writeln!(out, "{under}{} {line}", PAINT.faint("|")))

@@ -42,7 +42,7 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
         }
     }
     if let Some(error) = &run.error {
-        out += &format!("{} {}\n", PAINT.status("error:"), error.told(""));
+        out += &format!("{} {}\n", PAINT.status("error:"), error.describe(""));
         let items = Items::new(store, run, &nodes.0);
         let item = error.step.as_ref().and_then(|path| items.holding(path));
         out.extend(item.map(|item| format!("  item: {item}\n")));
@@ -50,7 +50,7 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
             error.last_words(2).iter().map(|line| format!("  {} {line}\n", PAINT.faint("|"))),
         );
         for cause in std::iter::successors(error.cause.as_ref(), |cause| cause.cause.as_ref()) {
-            out += &format!("  while handling {}\n", cause.told(""));
+            out += &format!("  while handling {}\n", cause.describe(""));
         }
     }
     // A clean-up that failed is told even inside a child that was cancelled.
@@ -64,10 +64,11 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
     let others = nodes.failures().filter(|(key, _, error)| {
         stands(key) && error.step != run.error.as_ref().and_then(|own| own.step.clone())
     });
-    let others = others.map(|(.., error)| format!("{} {}", PAINT.status("error:"), error.told("")));
+    let others =
+        others.map(|(.., error)| format!("{} {}", PAINT.status("error:"), error.describe("")));
     out.extend(first_of(others.collect(), MOST_ERRORS).into_iter().map(|line| line + "\n"));
     let advice = Advice::of(store, run, commands)?;
-    if !advice.ways.is_empty() {
+    if !advice.remedies.is_empty() {
         if !advice.restartable && matches!(run.status, RunStatus::Failed | RunStatus::Interrupted) {
             out += "before it can be restarted, something must be decided\n";
         }
@@ -82,9 +83,15 @@ pub fn line(run: &Run, commands: &Commands) -> String {
         (RunStatus::Waiting, Some(wake), _) => format!("waiting, due {}", wake.local()),
         (RunStatus::Waiting, None, _) => "waiting for a signal".into(),
         (RunStatus::Interrupted, Some(_), _) => "put down, to be picked up again".into(),
-        (status, _, Some(error)) if status.is_for_good() => format!("{status}: {}", error.told("")),
+        (status, _, Some(error)) if status.is_for_good() => {
+            format!("{status}: {}", error.describe(""))
+        }
         (status, _, Some(error)) => {
-            format!("{status}: {}; see `{}`", error.told(""), commands.line(&["incidents"], &[]))
+            format!(
+                "{status}: {}; see `{}`",
+                error.describe(""),
+                commands.line(&["incidents"], &[])
+            )
         }
         (status, _, None) => status.to_string(),
     }

@@ -11,7 +11,7 @@ const PAINT: Paint = Paint(Stream::Stdout);
 pub fn runs(runs: &[Run]) -> String {
     let head = ["RUN", "PROCESS", "STATUS", "STARTED", "DETAIL"].map(|title| PAINT.faint(title));
     let row = |run: &Run| {
-        let error = run.error.as_ref().map(|error| excerpt(&error.told(""), 70));
+        let error = run.error.as_ref().map(|error| excerpt(&error.describe(""), 70));
         let detail = error.or_else(|| run.wake.map(|wake| format!("due {}", wake.local())));
         [
             run.id.clone(),

@@ -46,7 +46,7 @@ fn read(row: &Row) -> Result<Run> {
         id: row.get(1)?,
         process: row.get(2)?,
         status: name(text(row, 3)?)?,
-        fate: row.get_ref(4)?.as_str_or_null()?.map(name).transpose()?,
+        final_status: row.get_ref(4)?.as_str_or_null()?.map(name).transpose()?,
         crashed: false,
         created: row.get(5)?,
         updated: row.get(6)?,
@@ -63,10 +63,10 @@ impl Run {
     fn unattended(mut self) -> Self {
         self.crashed = self.status == RunStatus::Running;
         let status = if self.crashed { RunStatus::Interrupted } else { self.status };
-        if self.crashed && self.fate.is_none() {
+        if self.crashed && self.final_status.is_none() {
             self.error = Some(Failure::runner_died().into());
         }
-        self.status = self.fate.unwrap_or(status);
+        self.status = self.final_status.unwrap_or(status);
         self
     }
 }
@@ -119,7 +119,7 @@ impl Store {
     }
 
     /// `cancel` and `signal` write to a run without claiming it, and what they wrote stands: its
-    /// fate, and that it is due if that is news to its runner, or one of the `awaited` signals has come.
+    /// final status, and that it is due if that is news to its runner, or one of the `awaited` signals has come.
     pub(super) fn write_run(&self, run: &Run, awaited: &[Awaited]) -> Result<usize> {
         self.execute(
             "UPDATE runs SET
@@ -140,7 +140,7 @@ impl Store {
             named_params! {
                 ":number": run.number,
                 ":status": run.status.name(),
-                ":fate": run.fate.map(RunStatus::name),
+                ":fate": run.final_status.map(RunStatus::name),
                 ":updated": run.updated,
                 ":wake": run.wake,
                 ":error": run.error.as_ref().map(Json),

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::links::Link;
 use super::proposal::Proposal;
 use super::reply::{Pace, Trouble, Visit};
-use crate::engine::{self, Addressee, Host, Mode, OnSignal, send_signal};
+use crate::engine::{self, Addressee, Mode, OnSignal, Runtime, send_signal};
 use crate::record::{Events, Problem};
 use crate::store::Store;
 
@@ -77,8 +77,8 @@ fn restart(visit: &Visit, id: &str, shown: &str) -> Result<()> {
             Problem::refused("the run or its files have changed since the plan was shown").into()
         );
     }
-    let host = Host::new(store, Events::to(drop), 1, OnSignal::Suspend);
-    host.drive(async {
-        restart.begin(&host, claim, Mode::Detached).await?.detach().await.map(drop)
+    let runtime = Runtime::new(store, Events::to(drop), 1, OnSignal::Suspend);
+    runtime.drive(async {
+        restart.begin(&runtime, claim, Mode::Detached).await?.detach().await.map(drop)
     })
 }

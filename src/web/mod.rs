@@ -3,9 +3,9 @@
 
 mod actions;
 mod api;
+mod authentication;
 mod console;
 mod fields;
-mod gate;
 mod links;
 mod log;
 mod pages;
@@ -23,7 +23,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::routing::{MethodRouter, get};
 use axum::{Router, middleware};
 
-pub use gate::{Gate, random_word};
+pub use authentication::{Authentication, random_word};
 use reply::{action, document, page};
 
 use self::console::Console;
@@ -61,13 +61,13 @@ fn routes() -> Router<Arc<Console>> {
 /// Serves until the process ends.
 pub fn serve(
     listener: TcpListener,
-    gate: Gate,
+    authentication: Authentication,
     state_dir: &Path,
     commands: Commands,
 ) -> Result<()> {
     let app = routes()
         .with_state(Arc::new(Console { state_dir: state_dir.into(), commands }))
-        .layer(middleware::from_fn_with_state(Arc::new(gate), gate::guard));
+        .layer(middleware::from_fn_with_state(Arc::new(authentication), authentication::guard));
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(WORKERS)

@@ -43,7 +43,9 @@ struct Bar {
 
 fn bars(run: &Run, node: &Node, attempts: &[Attempt]) -> Vec<Bar> {
     let end = |ended: Option<Time>, status| match status {
-        Status::Running | Status::Waiting if run.fate.is_none() => ended.unwrap_or_else(Time::now),
+        Status::Running | Status::Waiting if run.final_status.is_none() => {
+            ended.unwrap_or_else(Time::now)
+        }
         _ => ended.unwrap_or(run.updated),
     };
     let shape = match node.kind() {
@@ -99,7 +101,7 @@ impl Row {
             link: Link::step(&run.id, &path),
             status: Some(node.status()),
             facts: items.at(&path).into_iter().chain(node.facts()).collect(),
-            error: error.map(|error| error.told(&path)),
+            error: error.map(|error| error.describe(&path)),
             took: node.took_text().unwrap_or_default(),
             bars: bars(run, node, attempts),
             is_work: node.kind().is_activity() || node.total() as usize > Key::FEW,

@@ -48,7 +48,7 @@ impl Builder<'_> {
     fn program(&mut self, keys: Keys) -> Option<Program> {
         let yaml = &keys.entry("run")?.value;
         if !keys.has("working_dir") {
-            self.print.join(&self.defaults.working_dir.print);
+            self.fingerprint.join(&self.defaults.working_dir.fingerprint);
         }
         let command = match &yaml.data {
             Data::List(words) => {
@@ -129,10 +129,10 @@ impl Builder<'_> {
                     wanted: Wanted::Int(mistake),
                 });
             }
-            self.print.take_in((&shell, &script.essence));
+            self.fingerprint.take_in((&shell, &script.essence));
             return Some(Command::Script { script, shell });
         };
-        self.print.take_in((&shell, source));
+        self.fingerprint.take_in((&shell, source));
         let mut words: Vec<_> =
             shell.into_iter().map(|word| Template(vec![Piece::Text(word)])).collect();
         let pieces = self.pieces(yaml)?.into_iter().filter_map(|piece| match piece {
@@ -192,7 +192,7 @@ impl Builder<'_> {
                 this.report(entry.at, format!("unknown input `{name}` for {}", child.file), help);
             }
             let given = this.traced(|this| {
-                this.print.take_in(yaml);
+                this.fingerprint.take_in(yaml);
                 this.given(yaml, input.map_or(InputType::String, |input| input.kind))
             });
             let given = given.transpose()?;

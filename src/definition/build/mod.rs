@@ -19,7 +19,7 @@ pub(super) use process::process;
 use self::site::Site;
 use super::model::Places;
 use super::yaml::Mistakes;
-use super::{Defaults, Order, Print, Process, Traced, diagnostic};
+use super::{Defaults, Fingerprint, Order, Process, Traced, diagnostic};
 use crate::expr::{Mistake, Name, Type};
 use crate::record::Slot;
 
@@ -59,7 +59,7 @@ struct Builder<'a> {
     read_from_outside: HashSet<String>,
     site: Site,
     /// Of what is being built, while something traces it.
-    print: Print,
+    fingerprint: Fingerprint,
     /// The levels above this file, and the most that it adds.
     outer_depth: usize,
     depth: usize,
@@ -99,10 +99,10 @@ impl Builder<'_> {
     /// Builds something, and takes its fingerprint: of each key that it gets and each name it
     /// reads.
     fn traced<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> Traced<T> {
-        let outer = std::mem::take(&mut self.print);
+        let outer = std::mem::take(&mut self.fingerprint);
         let value = build(self);
-        let print = std::mem::replace(&mut self.print, outer);
-        Traced { value, print }
+        let fingerprint = std::mem::replace(&mut self.fingerprint, outer);
+        Traced { value, fingerprint }
     }
 
     /// Builds something that does not count toward the fingerprint around it.
@@ -113,7 +113,7 @@ impl Builder<'_> {
 
 impl<T> Traced<Option<T>> {
     fn transpose(self) -> Option<Traced<T>> {
-        let print = self.print;
-        self.value.map(|value| Traced { value, print })
+        let fingerprint = self.fingerprint;
+        self.value.map(|value| Traced { value, fingerprint })
     }
 }

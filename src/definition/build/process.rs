@@ -37,7 +37,7 @@ pub fn process(
         stdout_read: Default::default(),
         read_from_outside: Default::default(),
         site: Site::default(),
-        print: Default::default(),
+        fingerprint: Default::default(),
         depth: 0,
         waits: false,
     };

@@ -19,7 +19,7 @@ impl Builder<'_> {
         }
         let (site, wanted) = (self.site.clone(), Wanted::Anything);
         self.typings.push(Typing { at, expression: expression.clone(), site, wanted });
-        self.print.reads.extend_from_slice(expression.reads());
+        self.fingerprint.reads.extend_from_slice(expression.reads());
         Some(expression)
     }
 

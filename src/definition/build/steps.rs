@@ -61,7 +61,7 @@ impl Builder<'_> {
             asynchronous: self.get(keys, "async", Self::asynchronous),
             condition: condition.map(Box::new),
             iteration: iteration.map(Box::new),
-            print: action.print,
+            fingerprint: action.fingerprint,
             action: action.value?,
             id,
             keep_going,

@@ -104,7 +104,7 @@ impl Builder<'_> {
         read: impl FnOnce(&mut Self, &'y Yaml) -> Option<T>,
     ) -> Option<T> {
         let yaml = &keys.entry(name)?.value;
-        self.print.take_in((name, yaml));
+        self.fingerprint.take_in((name, yaml));
         read(self, yaml)
     }
 
@@ -250,7 +250,7 @@ impl Builder<'_> {
     pub(super) fn dynamic(&mut self, yaml: &Yaml) -> Option<Dynamic> {
         match &yaml.data {
             _ if !has_expression(yaml) => {
-                self.print.take_in_types(yaml);
+                self.fingerprint.take_in_types(yaml);
                 Some(Dynamic::Literal(yaml.value()))
             }
             Data::List(_) => self.list(yaml, Self::dynamic).map(Dynamic::List),

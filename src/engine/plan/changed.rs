@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::definition::{Action, Definition, Iteration, Print, Process, Step, With};
+use crate::definition::{Action, Definition, Fingerprint, Iteration, Process, Step, With};
 use crate::expr::Name;
 use crate::record::wording::listed;
 
@@ -20,8 +20,13 @@ pub struct Changed {
 
 impl Changed {
     /// What makes something that is written like this do something else now.
-    pub fn cause(&self, old: Option<&Print>, new: Option<&Print>, edited: &str) -> Option<String> {
-        if old.map(|print| print.digest) != new.map(|print| print.digest) {
+    pub fn cause(
+        &self,
+        old: Option<&Fingerprint>,
+        new: Option<&Fingerprint>,
+        edited: &str,
+    ) -> Option<String> {
+        if old.map(|fingerprint| fingerprint.digest) != new.map(|fingerprint| fingerprint.digest) {
             return Some(edited.into());
         }
         new?.reads.iter().find_map(|read| match (read.name, read.field(0)) {
@@ -33,7 +38,7 @@ impl Changed {
         })
     }
 
-    pub fn within(&self, old: &Print, new: &Print, edited: &str) -> Self {
+    pub fn within(&self, old: &Fingerprint, new: &Fingerprint, edited: &str) -> Self {
         let surroundings =
             self.surroundings.clone().or_else(|| self.cause(Some(old), Some(new), edited));
         Self { surroundings, ..self.clone() }
@@ -41,13 +46,13 @@ impl Changed {
 
     pub fn inside(&self, old: &Step, new: &Step) -> Self {
         let edited = "an edit changes its `env` or `working_dir`";
-        self.within(&old.surroundings.print, &new.surroundings.print, edited)
+        self.within(&old.surroundings.fingerprint, &new.surroundings.fingerprint, edited)
     }
 
     /// What changes the step's action, leaving the steps inside it aside.
     pub fn of_own_work(&self, old: &Step, new: &Step) -> Option<String> {
         let inside = self.inside(old, new);
-        let own = inside.cause(Some(&old.print), Some(&new.print), EDITED);
+        let own = inside.cause(Some(&old.fingerprint), Some(&new.fingerprint), EDITED);
         own.or(inside.surroundings.filter(|_| matches!(new.action, Action::Run(_))))
     }
 
@@ -73,16 +78,16 @@ impl Changed {
     }
 }
 
-pub fn iteration_print(step: &Step) -> Option<&Print> {
+pub fn iteration_print(step: &Step) -> Option<&Fingerprint> {
     Some(match step.iteration.as_deref()? {
-        Iteration::Each { items, .. } => &items.print,
-        Iteration::Repeat(repeat) => &repeat.until.print,
+        Iteration::Each { items, .. } => &items.fingerprint,
+        Iteration::Repeat(repeat) => &repeat.until.fingerprint,
     })
 }
 
-pub fn given<'a>(child: &'a Process, with: &'a With, name: &str) -> Option<&'a Print> {
+pub fn given<'a>(child: &'a Process, with: &'a With, name: &str) -> Option<&'a Fingerprint> {
     let given = with.get(name).or_else(|| child.inputs.get(name)?.default.as_ref());
-    given.map(|given| &given.print)
+    given.map(|given| &given.fingerprint)
 }
 
 /// A line for each file that is not as it was stored.
@@ -94,9 +99,14 @@ pub fn changes(old: &Definition, new: &Definition) -> Vec<String> {
             return format!("{name} is new to this run");
         };
         let digests = |step: &Step| {
-            let condition = step.condition.as_ref().map(|condition| &condition.print);
-            [Some(&step.print), Some(&step.surroundings.print), condition, iteration_print(step)]
-                .map(|print| print.map(|print| print.digest))
+            let condition = step.condition.as_ref().map(|condition| &condition.fingerprint);
+            [
+                Some(&step.fingerprint),
+                Some(&step.surroundings.fingerprint),
+                condition,
+                iteration_print(step),
+            ]
+            .map(|fingerprint| fingerprint.map(|fingerprint| fingerprint.digest))
         };
         let ids = |process: &Process, wanted: &dyn Fn(&Step) -> bool| -> Vec<_> {
             process.all_steps().filter(|step| wanted(step)).map(|step| step.id.clone()).collect()

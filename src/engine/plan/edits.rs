@@ -67,8 +67,8 @@ impl Review<'_> {
             return;
         };
         let changed = changed.within(
-            &old.env.print,
-            &new.env.print,
+            &old.env.fingerprint,
+            &new.env.fingerprint,
             &format!("an edit to the `env` of {} reaches it", new.file),
         );
         let is_open = self.plan.is_reopened(key.as_str());
@@ -78,8 +78,8 @@ impl Review<'_> {
             self.refuse(
                 key,
                 changed.cause(
-                    Some(&old.outputs.print),
-                    Some(&new.outputs.print),
+                    Some(&old.outputs.fingerprint),
+                    Some(&new.outputs.fingerprint),
                     "an edit changes its outputs",
                 ),
             );
@@ -101,7 +101,7 @@ impl Review<'_> {
         let key = |position: usize| prefix.step(&new.steps[position].id);
         // By position: a step that has not finished, and that this one is the first to wait for.
         let mut newly_behind = vec![None; new.steps.len()];
-        let (mut told, mut changed) = (HashSet::new(), changed.clone());
+        let (mut reported, mut changed) = (HashSet::new(), changed.clone());
         for position in new.order.sorted() {
             let own = key(position);
             let is_new_need = |need: &&usize| {
@@ -116,7 +116,7 @@ impl Review<'_> {
                 inherited.or_else(|| was_at[position].and(needs.iter().find(is_new_need).copied()));
             if let Some(need) = newly_behind[position]
                 && self.keeps_work(&own)
-                && told.insert(need)
+                && reported.insert(need)
             {
                 self.plan
                     .refusals
@@ -132,8 +132,8 @@ impl Review<'_> {
                         changed.note_redone(old, new);
                     }
                 }
-                None if is_complete && !told.contains(&position) => {
-                    told.insert(position);
+                None if is_complete && !reported.contains(&position) => {
+                    reported.insert(position);
                     let finished = self
                         .facts
                         .nodes
@@ -181,7 +181,7 @@ impl Review<'_> {
         }
         let inside = changed.inside(old, new);
         let condition =
-            |step: &Step| step.condition.as_ref().map(|condition| condition.print.clone());
+            |step: &Step| step.condition.as_ref().map(|condition| condition.fingerprint.clone());
         let mut condition = inside.cause(
             condition(old).as_ref(),
             condition(new).as_ref(),

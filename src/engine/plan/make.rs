@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Facts, Plan, Request, Why, gone, reopen};
+use super::{Facts, Plan, Request, Why, invalidated, reopen};
 use crate::record::Key;
 
 impl Plan {
@@ -13,8 +13,8 @@ impl Plan {
         // Doing a step again reopens what is around it, which may show that more is gone.
         loop {
             let (mut plan, mut found) = reopen::plan(facts, request, within, &targets);
-            found.extend(gone::undone(facts, request, within, &mut plan));
-            found.extend(gone::secrets(facts, within, &plan));
+            found.extend(invalidated::undone(facts, request, within, &mut plan));
+            found.extend(invalidated::secrets(facts, within, &plan));
             let known = targets.len();
             for (key, why) in found {
                 targets.entry(key).or_insert(why);

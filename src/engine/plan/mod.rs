@@ -3,7 +3,7 @@
 mod changed;
 mod edits;
 mod explain;
-mod gone;
+mod invalidated;
 mod make;
 mod operations;
 mod refusal;
@@ -107,7 +107,7 @@ pub struct Plan {
     /// Sleeps whose duration has been edited.
     rewound: Vec<Key>,
     /// Handler steps whose `undoes` this plan acts on.
-    heeded: Vec<Key>,
+    applied_undos: Vec<Key>,
     pub refusals: Vec<Refusal>,
     /// What stands in spite of an edit, though the operator might think otherwise.
     pub remarks: Vec<String>,

@@ -19,7 +19,7 @@ impl Plan {
     pub fn operations(&self, facts: &Facts, request: &Request) -> Vec<Operation> {
         let apply = |key: &Key, transition| Operation::Apply(key.clone(), transition);
         let mut all: Vec<_> =
-            self.heeded.iter().map(|key| apply(key, Transition::ApplyUndo)).collect();
+            self.applied_undos.iter().map(|key| apply(key, Transition::ApplyUndo)).collect();
         let stale = self.stale.iter().filter(|(key, _)| facts.nodes.get(key).is_some());
         all.extend(stale.map(|(key, stale)| apply(key, Transition::Outdate(stale.clone()))));
         all.extend(self.rewound.iter().map(|key| apply(key, Transition::ClearPause)));

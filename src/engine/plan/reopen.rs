@@ -147,8 +147,8 @@ impl Pass<'_> {
             Some(self.plan.discards(&step) || self.plan.is_reopened(step.as_str()))
         };
         let outdated = with.iter().filter(|(_, given)| {
-            given.print.reads.iter().any(Read::is_ambient)
-                && given.print.reads.iter().any(|read| is_redone(read) == Some(true))
+            given.fingerprint.reads.iter().any(Read::depends_on_surroundings)
+                && given.fingerprint.reads.iter().any(|read| is_redone(read) == Some(true))
         });
         let outdated: Vec<_> = outdated.map(|(name, _)| name.clone()).collect();
         if !outdated.is_empty() {

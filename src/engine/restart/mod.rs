@@ -3,18 +3,18 @@
 mod history;
 mod notices;
 mod paths;
-mod ways;
+mod remedies;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::ambient::{Ambient, secrets_of, unsealed};
+use super::base_scope::{BaseScope, secrets_of, unsealed};
 use super::journal::Journal;
 use super::plan::{self, Facts, Line, Plan, Refusal, Request};
 use super::takeover::take_over;
-use super::{Host, Mode, Runner, locks};
+use super::{Mode, Runner, Runtime, locks};
 use crate::definition::Definition;
 use crate::record::secret::Secrets;
 use crate::record::{Key, Nodes, Payload, Problem, Run, RunStatus, Values};
@@ -77,14 +77,14 @@ impl Restart {
             }
         }
         let none = Values::new();
-        let inputs = Ambient::root(&run.id, &dir, &definition, &secrets, &none)
+        let inputs = BaseScope::root(&run.id, &dir, &definition, &secrets, &none)
             .root_inputs(asked.set, &before)?;
         let is_changed =
             |name: &&String| before.get(*name).is_some_and(|old| *old != inputs[*name]);
         let changed_inputs: Vec<_> = inputs.keys().filter(is_changed).cloned().collect();
         let mut changes = plan::changes(&stored, &definition);
-        let told = |name: &String| notices::input_change(name, &before, &inputs);
-        changes.extend(changed_inputs.iter().map(told));
+        let describe = |name: &String| notices::input_change(name, &before, &inputs);
+        changes.extend(changed_inputs.iter().map(describe));
         let mut restart = Self {
             remarks: notices::remarks(&stored, &definition, &dir, &changed_inputs),
             cancels: store.cancels(run.number)?,
@@ -178,9 +178,9 @@ impl Restart {
 
     /// The refusal, if another run holds the process's `lock`.
     pub fn lock_refusal(&self, store: &Store) -> Result<Option<Problem>> {
-        let ambient =
-            Ambient::root(&self.run.id, &self.dir, &self.definition, &self.secrets, &self.inputs);
-        let Ok(Some(name)) = ambient.lock_name() else { return Ok(None) };
+        let base_scope =
+            BaseScope::root(&self.run.id, &self.dir, &self.definition, &self.secrets, &self.inputs);
+        let Ok(Some(name)) = base_scope.lock_name() else { return Ok(None) };
         let other = locks::holder(store, &name)?.filter(|holder| holder.number != self.run.number);
         Ok(other.map(|holder| locks::refusal(&holder, &self.hide(&name))))
     }
@@ -201,7 +201,7 @@ impl Restart {
     }
 
     /// Applies the plan.
-    pub async fn begin(self, host: &Host, claim: Claim, mode: Mode) -> Result<Runner<'_>> {
+    pub async fn begin(self, runtime: &Runtime, claim: Claim, mode: Mode) -> Result<Runner<'_>> {
         let (history, is_edited) = (self.history(), self.is_edited());
         let Self { mut run, definition, secrets, inputs, request, plan, dir, .. } = self;
         self.secrets_complete?;
@@ -210,16 +210,16 @@ impl Restart {
             let hint = "`flowrun run FILE --id ID --resume` goes on in the current directory";
             return Err(Problem::refused(message).hint(hint).into());
         }
-        let lock = Ambient::root(&run.id, &dir, &definition, &secrets, &inputs).lock_name()?;
+        let lock = BaseScope::root(&run.id, &dir, &definition, &secrets, &inputs).lock_name()?;
         run.options.seal(&secrets);
         let lock = if mode == Mode::Detached { None } else { lock };
-        lock.iter().try_for_each(|name| locks::let_survivors_end(&host.store, name))?;
-        host.store.write(|| {
+        lock.iter().try_for_each(|name| locks::let_survivors_end(&runtime.store, name))?;
+        runtime.store.write(|| {
             lock.iter()
-                .try_for_each(|name| locks::require(&host.store, name, run.number, &secrets))?;
-            host.store.declare_secrets(&definition)
+                .try_for_each(|name| locks::require(&runtime.store, name, run.number, &secrets))?;
+            runtime.store.declare_secrets(&definition)
         })?;
-        let journal = Journal::new(host, run.number, self.nodes, secrets)?;
+        let journal = Journal::new(runtime, run.number, self.nodes, secrets)?;
         take_over(&journal, &self.stored, &mut run, &dir).await?;
         journal.set_payload(
             &Key::root(),

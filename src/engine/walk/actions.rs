@@ -88,8 +88,8 @@ impl<'a> Context<'a> {
         // The doubt is stored first, so that it stands if this attempt never gets to its end.
         let was_in_doubt = self.journal().node(&act.key).is_in_doubt();
         self.journal().apply(&act.key, Transition::Act);
-        self.host().commit().await;
-        let sent = match self.hold(&act.key, false, self.host().http.send(request)).await {
+        self.runtime().commit().await;
+        let sent = match self.hold(&act.key, false, self.runtime().http.send(request)).await {
             Ok(sent) => sent,
             Err(stopped) => return Ok(stopped),
         };
@@ -130,15 +130,17 @@ impl<'a> Context<'a> {
     }
 
     async fn wait_for(&self, act: &mut Act<'a>, name: &str) -> Outcome {
-        let (host, key) = (self.host(), &act.key);
+        let (runtime, key) = (self.runtime(), &act.key);
         let deadline = self.journal().node(key).deadline();
         // A signal that came in time counts, even if nobody looked until later.
         let in_time = |signal: &Signal| deadline.is_none_or(|deadline| signal.sent <= deadline);
         let next = || {
-            host.or_fail(host.store.next_signal(self.runner.run.number, name, key))?.filter(in_time)
+            runtime
+                .or_fail(runtime.store.next_signal(self.runner.run.number, name, key))?
+                .filter(in_time)
         };
         let is_expired = deadline.is_some_and(|deadline| deadline.left().is_zero());
-        let signal = match next().filter(|_| is_expired || self.stop.halt().is_none()) {
+        let signal = match next().filter(|_| is_expired || self.stop.request().is_none()) {
             Some(signal) => signal,
             None => {
                 self.journal().apply(key, Transition::AwaitSignal(name.into()));
@@ -146,7 +148,7 @@ impl<'a> Context<'a> {
                     .emit(key, Happening::Paused { until: deadline, signal: Some(name.into()) });
                 let arrival = async {
                     loop {
-                        host.changed.notified().await;
+                        runtime.changed.notified().await;
                         if let Some(signal) = next() {
                             return signal;
                         }

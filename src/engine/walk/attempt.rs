@@ -9,7 +9,7 @@ use super::Context;
 use crate::activity::{Control, http};
 use crate::definition::{Action, Setting, Step};
 use crate::engine::outcome::Outcome;
-use crate::engine::stop::{Cause, Halt};
+use crate::engine::stop::{StopRequest, StopTrigger};
 use crate::record::wording::rounded;
 use crate::record::{
     Attempt, Failure, FailureKind, Happening, Key, NodeKind, Payload, Sealed, Status, Time, Trace,
@@ -45,7 +45,7 @@ impl<'a> Context<'a> {
     /// Gives nothing if the work was stopped, or its block failed, while it waited for a slot.
     pub(super) async fn attempt(&self, key: &Key, step: &'a Step) -> Option<Tried> {
         let kind = step.action.kind();
-        let _busy = kind.is_activity().then(|| self.runner.lull.busy());
+        let _busy = kind.is_activity().then(|| self.runner.idle.busy());
         let _slot = if kind.is_activity() { Some(self.slot(key, step).await?) } else { None };
         self.begin(key, kind);
         let restarting = self.journal().node(key).is_restarting();
@@ -70,11 +70,11 @@ impl<'a> Context<'a> {
     }
 
     async fn slot(&self, key: &Key, step: &Step) -> Option<Slot<'a>> {
-        let host = self.host();
+        let runtime = self.runtime();
         let is_interactive = matches!(&step.action, Action::Run(program) if program.interactive);
         let mut take = std::pin::pin!(tokio::task::coop::unconstrained(async {
-            let _terminal = if is_interactive { Some(host.prompt.lock().await) } else { None };
-            let _permits = self.runner.slots.take(&host.slots).await?;
+            let _terminal = if is_interactive { Some(runtime.prompt.lock().await) } else { None };
+            let _permits = self.runner.slots.take(&runtime.slots).await?;
             Some(Slot { _terminal, _permits })
         }));
         if let Some(slot) = (&mut take).now_or_never() {
@@ -115,16 +115,18 @@ impl<'a> Context<'a> {
         let node = self.journal().apply(key, Transition::SetDeadline(Time::after(timeout)));
         let deadline = node.deadline().expect("it has just been set");
         let message = format!("timed out after {}", rounded(timeout));
-        let cause = Cause::sparing_cleanup();
+        let trigger = StopTrigger::sparing_cleanup();
         let expire = async {
             deadline.reached().await;
             let owner =
                 Some(key.path()).filter(|path| !path.is_empty()).unwrap_or("the process".into());
-            cause
-                .fire(Halt::new(FailureKind::Timeout, format!("stopped, since {owner} {message}")));
+            trigger.fire(StopRequest::new(
+                FailureKind::Timeout,
+                format!("stopped, since {owner} {message}"),
+            ));
             std::future::pending().await
         };
-        let inner = self.stopped_by(&cause);
+        let inner = self.stopped_by(&trigger);
         let outcome = tokio::select! {
             biased;
             never = expire => never,
@@ -132,7 +134,7 @@ impl<'a> Context<'a> {
         };
         match outcome {
             Outcome::Interrupted(stopped)
-                if cause.halt().is_some() && self.stop.halt().is_none() =>
+                if trigger.request().is_some() && self.stop.request().is_none() =>
             {
                 let failure = Failure {
                     stderr: stopped.stderr.clone(),

@@ -40,7 +40,7 @@ impl<'a> Group<'a> {
     /// What is under way is walked to its end whatever has happened; nothing new starts after a
     /// failure or a stop.
     pub fn admits(&mut self, key: &Key) -> bool {
-        let is_stopped = self.inner.stop.halt().is_some();
+        let is_stopped = self.inner.stop.request().is_some();
         if !is_stopped && !self.inner.closed.get() {
             return true;
         }

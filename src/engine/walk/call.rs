@@ -16,7 +16,7 @@ impl<'a> Context<'a> {
         with: &With,
     ) -> Result<Outcome, Failure> {
         let (key, instance) = (&act.key, act.key.body());
-        if self.recorded(&instance).is_none() && self.stop.halt().is_none() {
+        if self.recorded(&instance).is_none() && self.stop.request().is_none() {
             self.give_inputs(key, child, with)?;
         }
         let outcome = match self.in_child(key, child).instance().await {
@@ -41,12 +41,15 @@ impl<'a> Context<'a> {
         kept.retain(|name, _| !stale.inputs.contains(name));
         let mut given = Values::new();
         for (name, value) in with {
-            if !kept.contains_key(name) || !value.print.reads.iter().any(Read::is_ambient) {
+            if !kept.contains_key(name)
+                || !value.fingerprint.reads.iter().any(Read::depends_on_surroundings)
+            {
                 given.insert(name.clone(), value.value.value(self)?);
             }
         }
-        let inputs =
-            self.in_child(key, child).ambient(|ambient| ambient.resolve_inputs(given, &kept));
+        let inputs = self
+            .in_child(key, child)
+            .base_scope(|base_scope| base_scope.resolve_inputs(given, &kept));
         let inputs = inputs.map_err(|wrong| {
             Failure::expression(format!("for {}: {}", child.file, wrong.join("; ")))
         })?;

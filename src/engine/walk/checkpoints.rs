@@ -40,13 +40,15 @@ fn name(nonce: u64) -> OsString {
 
 impl<'a> Context<'a> {
     pub(super) fn workspace(&self, key: &Key, is_launched: bool) -> Result<Workspace<'a>> {
-        let (runner, host) = (self.runner, self.host());
+        let (runner, runtime) = (self.runner, self.runtime());
         let home = &runner.run.home.dir;
         let made = |dir: &Path| {
             private_dir(dir).with_context(|| format!("cannot make the folder {}", dir.display()))
         };
-        let (local, shared) =
-            (host.store.checkpoints_dir(runner.run.number), shared_checkpoints(&runner.run, home));
+        let (local, shared) = (
+            runtime.store.checkpoints_dir(runner.run.number),
+            shared_checkpoints(&runner.run, home),
+        );
         let (scratch, checkpoints, other) = if is_launched {
             if runner.shared_scratch.get().is_none() {
                 made(&shared)?;
@@ -61,7 +63,7 @@ impl<'a> Context<'a> {
             if !runner.has_checkpoints.replace(true) {
                 made(&local)?;
             }
-            (&host.scratch, local, shared)
+            (&runtime.scratch, local, shared)
         };
         let files = scratch.take().with_context(|| {
             format!("cannot make a step's files in {}", scratch.dir().display())
@@ -79,17 +81,17 @@ impl<'a> Context<'a> {
 
 /// Removes the checkpoints that no step can come back to, once the run's end is stored.
 pub fn sweep(runner: &Runner, is_for_good: bool) {
-    let (host, run, nodes) = (runner.journal.host, &runner.run, runner.journal.nodes());
+    let (runtime, run, nodes) = (runner.journal.runtime, &runner.run, runner.journal.nodes());
     let unfinished = nodes.0.values().filter(|node| !is_for_good && !node.status().is_finished());
     let wanted: HashSet<_> = unfinished.map(|node| name(node.nonce())).collect();
-    for dir in [host.store.checkpoints_dir(run.number), shared_checkpoints(run, &run.home.dir)] {
+    for dir in [runtime.store.checkpoints_dir(run.number), shared_checkpoints(run, &run.home.dir)] {
         let entries = dir.read_dir().into_iter().flatten().flatten();
         let (kept, spent): (Vec<_>, Vec<_>) =
             entries.partition(|entry| wanted.contains(&entry.file_name()));
         if kept.is_empty() {
-            host.remove_after_commit(dir);
+            runtime.remove_after_commit(dir);
         } else {
-            spent.iter().for_each(|entry| host.remove_after_commit(entry.path()));
+            spent.iter().for_each(|entry| runtime.remove_after_commit(entry.path()));
         }
     }
 }

@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use super::recent::Recent;
 use crate::definition::{Process, Step};
-use crate::engine::ambient::Variable;
+use crate::engine::base_scope::Variable;
 use crate::engine::journal::Journal;
 use crate::engine::outcome::Outcome;
-use crate::engine::stop::{Cause, Stop};
-use crate::engine::{Host, Runner};
+use crate::engine::stop::{Stop, StopTrigger};
+use crate::engine::{Runner, Runtime};
 use crate::record::{Failure, Key, Payload, Reason};
 
 #[derive(Clone)]
@@ -49,7 +49,7 @@ pub struct Instance<'a> {
     /// It has the inputs.
     pub payload: Rc<Payload>,
     /// Fired by a `cancel` step.
-    pub cancel: Rc<Cause>,
+    pub cancel: Rc<StopTrigger>,
     pub recent: Recent,
 }
 
@@ -71,7 +71,7 @@ impl<'a> Context<'a> {
             runner,
             stop: runner
                 .journal
-                .host
+                .runtime
                 .stop()
                 .and(&runner.cancelled)
                 .and(&runner.aborted)
@@ -118,8 +118,8 @@ impl<'a> Context<'a> {
         Self { turn, index: Some(index), ..self.clone() }
     }
 
-    pub fn stopped_by(&self, cause: &Rc<Cause>) -> Self {
-        Self { stop: self.stop.and(cause), ..self.clone() }
+    pub fn stopped_by(&self, trigger: &Rc<StopTrigger>) -> Self {
+        Self { stop: self.stop.and(trigger), ..self.clone() }
     }
 
     pub fn turns(&self) -> impl Iterator<Item = &Turn<'a>> {
@@ -130,8 +130,8 @@ impl<'a> Context<'a> {
         &self.runner.journal
     }
 
-    pub fn host(&self) -> &'a Host {
-        self.runner.journal.host
+    pub fn runtime(&self) -> &'a Runtime {
+        self.runner.journal.runtime
     }
 
     pub fn failed(&self, key: &Key, failure: Failure) -> Outcome {
@@ -149,7 +149,7 @@ impl<'a> Instance<'a> {
             id: owner.nonce(),
             iteration: owner.attempts().max(1),
             payload: journal.payload(key),
-            cancel: Cause::sparing_cleanup(),
+            cancel: StopTrigger::sparing_cleanup(),
             recent: Recent::default(),
         })
     }

@@ -6,7 +6,7 @@ use crate::definition::{Action, Step};
 use crate::engine::Runner;
 use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
-use crate::engine::stop::{Cause, Halt};
+use crate::engine::stop::{StopRequest, StopTrigger};
 use crate::record::{FailureKind, Key, NodeKind, Segment, Slot, Status, Transition};
 
 impl Runner<'_> {
@@ -41,9 +41,12 @@ impl Runner<'_> {
         };
         for key in left {
             let Some((context, step)) = Context::root(self).descend(&key) else { continue };
-            let cause = Cause::sparing_cleanup();
-            cause.fire(Halt::new(FailureKind::Cancelled, "given up, after a failure beside it"));
-            context.stopped_by(&cause).step_or_item(key, step).await;
+            let trigger = StopTrigger::sparing_cleanup();
+            trigger.fire(StopRequest::new(
+                FailureKind::Cancelled,
+                "given up, after a failure beside it",
+            ));
+            context.stopped_by(&trigger).step_or_item(key, step).await;
         }
     }
 

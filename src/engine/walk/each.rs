@@ -51,7 +51,7 @@ impl<'a> Context<'a> {
         let (journal, node) = (self.journal(), self.journal().node(key));
         let stored = journal.payload(key);
         let stale = node.stale().cloned().unwrap_or_default();
-        if node.has_payload() && !stale.items || self.stop.halt().is_some() {
+        if node.has_payload() && !stale.items || self.stop.request().is_some() {
             return Ok(stored);
         }
         let items = match journal.seal(items.value(self)?) {
@@ -113,7 +113,7 @@ impl<'a> Context<'a> {
         let total = list.items.len();
         let mut group = Group::new(self, step.keep_going, (0..total).map(|index| key.item(index)));
         let (mut indexes, mut running) = (0..total, FuturesUnordered::new());
-        let (mut done, mut failed, mut waiting, mut told) = (0, 0, 0, Instant::now());
+        let (mut done, mut failed, mut waiting, mut last_report) = (0, 0, 0, Instant::now());
         let progress = |done, failed| {
             self.runner.emit(key, Happening::Progress { done, failed, total: Some(total) })
         };
@@ -122,7 +122,7 @@ impl<'a> Context<'a> {
             let mut ended = None;
             // A waiting item keeps its place; but once nothing new may start, all that wait are
             // seen to.
-            let is_closed = self.stop.halt().is_some() || group.inner.closed.get();
+            let is_closed = self.stop.request().is_some() || group.inner.closed.get();
             if let Some(index) = (running.len() + if is_closed { 0 } else { waiting } < concurrency)
                 .then(|| indexes.next())
                 .flatten()
@@ -133,7 +133,7 @@ impl<'a> Context<'a> {
                     if group.admits(&item) {
                         let inner = group.inner.in_turn(step, key, index, Some(list.clone()));
                         running.push(async move {
-                            inner.runner.lull.breathe().await;
+                            inner.runner.idle.yield_sometimes().await;
                             inner.unit(item, step, Role::Unit).await
                         });
                     }
@@ -148,8 +148,8 @@ impl<'a> Context<'a> {
             failed += usize::from(matches!(outcome, Outcome::Failed(_) | Outcome::Held(_)));
             waiting += usize::from(outcome.is_waiting());
             group.note(outcome);
-            if told.elapsed() > PROGRESS_EVERY || running.is_empty() && total <= 1000 {
-                told = Instant::now();
+            if last_report.elapsed() > PROGRESS_EVERY || running.is_empty() && total <= 1000 {
+                last_report = Instant::now();
                 progress(done, failed);
             }
         }

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use super::Context;
 use crate::definition::{Block, Process, Step};
 use crate::engine::outcome::Outcome;
-use crate::engine::stop::Halt;
+use crate::engine::stop::StopRequest;
 use crate::record::{
     Ending, Failure, FailureKind, Happening, Key, NodeKind, OnFailure, Reason, RunStatus, Slot,
     Status, Time, Transition,
@@ -72,21 +72,21 @@ fn decided(error: Reason, on_failure: OnFailure) -> Ending {
 }
 
 impl<'a> Context<'a> {
-    /// The ending of a failure that has no retry left. `word` is the program's own say.
+    /// The ending of a failure that has no retry left. `directive` is what the program wrote to its control file.
     pub(super) fn give_up(
         &self,
         key: &Key,
         step: &Step,
         handlers: Handlers,
         error: Reason,
-        word: Option<OnFailure>,
+        directive: Option<OnFailure>,
     ) -> Ending {
         let default =
             self.instance.process.defaults.on_failure.or(self.runner.run.options.on_failure);
         let default =
             default.filter(|_| step.action.kind().is_activity() && self.handling.is_empty());
-        let then = word.or(step.on_failure).or(default).unwrap_or(OnFailure::Fail);
-        match (handlers.catch, word) {
+        let then = directive.or(step.on_failure).or(default).unwrap_or(OnFailure::Fail);
+        match (handlers.catch, directive) {
             _ if then != OnFailure::Abort && self.holds_incident(key) => Ending::Failed(error),
             (Some(_), None | Some(OnFailure::Fail)) => Ending::Catching { error, then },
             _ => decided(error, then),
@@ -137,7 +137,7 @@ impl<'a> Context<'a> {
                 let cleaned = cleanup.handler(key, handlers, Slot::Finally, finally, error).await;
                 // No restart will come back to it, and the run may even succeed.
                 if let (Outcome::Cancelled(_), Outcome::Failed(error)) = (&outcome, &cleaned) {
-                    let warning = format!("its clean-up failed: {}", error.told(""));
+                    let warning = format!("its clean-up failed: {}", error.describe(""));
                     self.runner.emit(key, Happening::Warning(warning));
                 }
                 // A `finally` that fails does not hide an earlier error, since that ranks as high.
@@ -154,8 +154,8 @@ impl<'a> Context<'a> {
             self.journal().apply(key, Transition::EndWork(ending.clone()));
             ending = match (ending, handlers.catch, handlers.on_cancel) {
                 (Ending::Catching { error, then }, Some(catch), _) => {
-                    let notice = format!("{}; its `catch` is next", error.told(&key.path()));
-                    if self.stop.halt().is_none() {
+                    let notice = format!("{}; its `catch` is next", error.describe(&key.path()));
+                    if self.stop.request().is_none() {
                         self.runner.emit(key, Happening::Notice(notice));
                     }
                     match self.handler(key, handlers, Slot::Catch, catch, Some(error.clone())).await
@@ -182,10 +182,10 @@ impl<'a> Context<'a> {
                     return self.cancel_instance(error).boxed_local().await;
                 }
                 (Ending::Aborted(error), ..) => {
-                    let _busy = self.runner.lull.busy();
-                    self.runner.seal_fate(RunStatus::Aborted, &error).boxed_local().await;
+                    let _busy = self.runner.idle.busy();
+                    self.runner.store_final_status(RunStatus::Aborted, &error).boxed_local().await;
                     let why = format!("stopped, since {} aborted the run", key.path());
-                    self.runner.aborted.fire(Halt::new(FailureKind::Cancelled, why));
+                    self.runner.aborted.fire(StopRequest::new(FailureKind::Cancelled, why));
                     return Outcome::Aborted(error);
                 }
                 (Ending::Failed(error), ..) => return Outcome::Failed(error),
@@ -230,13 +230,13 @@ impl<'a> Context<'a> {
 
     /// Cancels the process that this place is in. That is stored before anything is stopped.
     pub(in crate::engine) async fn cancel_instance(&self, error: Reason) -> Outcome {
-        let _busy = self.runner.lull.busy();
+        let _busy = self.runner.idle.busy();
         let key = &self.instance.key;
         self.journal().apply(key, Transition::CancelInstance(error.clone()));
         if *key == Key::root() {
-            self.runner.seal_fate(RunStatus::Cancelled, &error).await;
+            self.runner.store_final_status(RunStatus::Cancelled, &error).await;
         } else {
-            self.host().commit().await;
+            self.runtime().commit().await;
         }
         self.instance.cancel.fire(Failure::clone(&error).into());
         Outcome::Cancelled(error)
@@ -245,7 +245,7 @@ impl<'a> Context<'a> {
     pub(super) fn settle(&self, key: &Key, outcome: &Outcome) {
         // A signal may have cut the clean-up after a cancel short, and a later walk must finish it.
         let is_cut_short = matches!(outcome, Outcome::Cancelled(_) | Outcome::Aborted(_))
-            && self.host().stop().halt().is_some();
+            && self.runtime().stop().request().is_some();
         let status = match (outcome, self.journal().node(key).ending()) {
             (Outcome::Done, Some(ending)) => ending.status(),
             _ if is_cut_short => Status::Interrupted,

@@ -26,13 +26,13 @@ impl Context<'_> {
         let key = &self.instance.key;
         let name = match name.text(self) {
             Ok(name) => name,
-            Err(_) if self.stop.halt().is_some() => return Ok(None),
+            Err(_) if self.stop.request().is_some() => return Ok(None),
             Err(failure) => return Err(self.failed(key, failure)),
         };
         let sealed = self.journal().seal_text(&name);
         let mut taken = self.wait_for_lock(&name, &sealed).await;
         // An instance that is stopped needs the lock only for the clean-up of what it has begun.
-        let is_stopped = self.stop.halt().is_some() && self.host().stop().halt().is_none();
+        let is_stopped = self.stop.request().is_some() && self.runtime().stop().request().is_none();
         if taken.is_err() && is_stopped && self.journal().node(key).started().is_some() {
             let cleanup =
                 Context { stop: self.stop.for_cleanup(), in_cleanup: true, ..self.clone() };
@@ -107,16 +107,16 @@ impl Context<'_> {
     }
 
     async fn wait_for_other_runs(&self, name: &str, sealed: &Sealed) -> Result<(), Outcome> {
-        let (host, key) = (self.host(), &self.instance.key);
+        let (runtime, key) = (self.runtime(), &self.instance.key);
         let mut is_first_try = true;
         let held = self.runner.turns.held_around(key);
         loop {
-            let holder = match host.or_fail(locks::take(&host.store, name, self.runner.run.number))
-            {
-                Some(Ok(())) => return Ok(()),
-                Some(Err(holder)) => holder,
-                None => return Err(self.stop.stopped(key).await),
-            };
+            let holder =
+                match runtime.or_fail(locks::take(&runtime.store, name, self.runner.run.number)) {
+                    Some(Ok(())) => return Ok(()),
+                    Some(Err(holder)) => holder,
+                    None => return Err(self.stop.stopped(key).await),
+                };
             if std::mem::take(&mut is_first_try) {
                 self.note_lock(sealed, false);
                 if !held.is_empty() {
@@ -144,11 +144,11 @@ impl Context<'_> {
         sealed: &Sealed,
         held: &[Sealed],
     ) -> Result<(), Outcome> {
-        let (host, _busy) = (self.host(), self.runner.lull.busy());
-        host.commit().await;
+        let (runtime, _busy) = (self.runtime(), self.runner.idle.busy());
+        runtime.commit().await;
         let found =
-            locks::is_deadlocked(&host.store, &self.journal().secrets.borrow(), sealed, held);
-        match host.or_fail(found) {
+            locks::is_deadlocked(&runtime.store, &self.journal().secrets.borrow(), sealed, held);
+        match runtime.or_fail(found) {
             Some(true) => Err(self.deadlocked(&format!("run {holder}"), sealed)),
             _ => Ok(()),
         }
@@ -168,7 +168,7 @@ impl Context<'_> {
     pub(super) fn release_lock(&self, sealed: &Sealed, outcome: &Outcome) {
         let (key, turns) = (&self.instance.key, &self.runner.turns);
         let is_put_down = matches!(outcome, Outcome::Interrupted(_))
-            && (self.host().stop().halt().is_some() || self.runner.stuck.halt().is_some());
+            && (self.runtime().stop().request().is_some() || self.runner.stuck.request().is_some());
         if outcome.is_waiting() {
             return;
         }

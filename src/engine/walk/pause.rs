@@ -18,13 +18,13 @@ impl Context<'_> {
         parks: bool,
         event: impl Future<Output = T>,
     ) -> Result<T, Outcome> {
-        let lull = &self.runner.lull;
-        let _counted = if parks { lull.parked() } else { lull.busy() };
+        let idle = &self.runner.idle;
+        let _counted = if parks { idle.parked() } else { idle.busy() };
         tokio::select! {
             biased;
             stopped = self.stop.stopped(key) => Err(stopped),
             happened = event => Ok(happened),
-            () = lull.until_idle(), if parks => Err(Outcome::Waiting),
+            () = idle.until_idle(), if parks => Err(Outcome::Waiting),
         }
     }
 

@@ -21,7 +21,7 @@ impl<'a> Context<'a> {
         act: &mut Act<'a>,
         program: &'a Program,
     ) -> Result<Outcome, Failure> {
-        let (host, journal, key) = (self.host(), self.journal(), act.key.clone());
+        let (runtime, journal, key) = (self.runtime(), self.journal(), act.key.clone());
         let (line, values) = self.line(program, act.step.secret)?;
         let mut launcher = self.launcher(program)?;
         let stdin = program.stdin.as_ref().map(|stdin| stdin.text(self)).transpose()?;
@@ -29,7 +29,7 @@ impl<'a> Context<'a> {
         let workspace = match self.workspace(&key, !is_local) {
             Ok(workspace) => workspace,
             Err(error) if is_local => {
-                host.fail(error);
+                runtime.fail(error);
                 return Ok(self.stop.stopped(&key).await);
             }
             // These are in the run's own directory, and no trouble of any other run.
@@ -59,7 +59,7 @@ impl<'a> Context<'a> {
         journal.queue(Change::Attempt(Attempt { trace: Some(trace.clone()), ..attempt }));
         let had_acted = journal.node(&key).may_have_acted();
         journal.apply(&key, Transition::Act);
-        host.commit().await;
+        runtime.commit().await;
 
         let checkpoint = workspace.checkpoint.clone();
         let unstarted = match self.stop.outcome(&key) {
@@ -76,7 +76,7 @@ impl<'a> Context<'a> {
                     Ok(ran) => {
                         let outcome = self.conclude(act, program, ran);
                         if outcome.is_done() && checkpoint.symlink_metadata().is_ok() {
-                            host.remove_after_commit(checkpoint);
+                            runtime.remove_after_commit(checkpoint);
                         }
                         return Ok(outcome);
                     }

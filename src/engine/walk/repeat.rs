@@ -18,16 +18,20 @@ impl<'a> Context<'a> {
         self.begin(key, NodeKind::Repeat);
         self.journal().apply(key, Transition::EnterLoop);
         self.runner.emit(key, Happening::Started { kind: NodeKind::Repeat, attempt: 1 });
-        let word = Cell::new(None);
+        let directive = Cell::new(None);
         let outcome = self
-            .rounds(key, step, repeat, &word)
+            .rounds(key, step, repeat, &directive)
             .await
             .unwrap_or_else(|failure| self.failed(key, failure));
         let ending = match outcome {
             Outcome::Done => Ending::Succeeded,
-            Outcome::Failed(error) => {
-                self.give_up(key, step, Handlers::of(step, NodeKind::Repeat), error, word.get())
-            }
+            Outcome::Failed(error) => self.give_up(
+                key,
+                step,
+                Handlers::of(step, NodeKind::Repeat),
+                error,
+                directive.get(),
+            ),
             other => return Work::Open(other),
         };
         // Its result is the last round's.
@@ -45,7 +49,7 @@ impl<'a> Context<'a> {
         key: &Key,
         step: &'a Step,
         repeat: &Repeat,
-        word: &Cell<Option<OnFailure>>,
+        directive: &Cell<Option<OnFailure>>,
     ) -> Result<Outcome, Failure> {
         let (journal, node) = (self.journal(), self.journal().node(key));
         let max = repeat.max.get(&self.around(step))?;
@@ -53,12 +57,12 @@ impl<'a> Context<'a> {
         let mut index = node.total().saturating_sub(1);
         loop {
             journal.apply(key, Transition::StartRound(index));
-            self.runner.lull.breathe().await;
+            self.runner.idle.yield_sometimes().await;
             let inner = Context {
                 closed: Default::default(),
                 ..self.in_turn(step, key, index as usize, None)
             };
-            match inner.unit(key.item(index as usize), step, Role::Round(word)).await {
+            match inner.unit(key.item(index as usize), step, Role::Round(directive)).await {
                 Outcome::Done => index += 1,
                 other => return Ok(other),
             }

@@ -6,13 +6,13 @@ use super::Context;
 use super::attempt::Tried;
 use super::handlers::{Handlers, Work};
 use super::step::Role;
-use crate::activity::{Control, Word, http};
+use crate::activity::{Control, FailureDirective, http};
 use crate::definition::{Asynchronous, Retry, Setting, Step};
 use crate::engine::Mode;
 use crate::engine::cancel::child_note;
 use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
-use crate::engine::stop::Halt;
+use crate::engine::stop::StopRequest;
 use crate::record::{
     Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, StepPath, Time,
     Transition,
@@ -44,16 +44,16 @@ impl<'a> Context<'a> {
         if step.action.kind() != NodeKind::Call {
             return self.attempts(key, step, role).await;
         }
-        let cause = self.runner.child_cancels.enter(key);
-        let work = Box::pin(self.stopped_by(&cause).attempts(key, step, role)).await;
+        let trigger = self.runner.child_cancels.enter(key);
+        let work = Box::pin(self.stopped_by(&trigger).attempts(key, step, role)).await;
         self.runner.child_cancels.leave(key);
         let work = match (work, self.stop.outcome(key)) {
             (Work::Open(Outcome::Cancelled(_)), Some(stopped)) => Work::Open(stopped),
             (Work::Open(Outcome::Cancelled(error)), None) => {
                 Work::Ended(Ending::ChildCancelled(error))
             }
-            (Work::Unstarted, None) if cause.halt().is_some() => {
-                Work::Ended(Ending::ChildCancelled(Halt::by_operator().failure.at(key)))
+            (Work::Unstarted, None) if trigger.request().is_some() => {
+                Work::Ended(Ending::ChildCancelled(StopRequest::by_operator().failure.at(key)))
             }
             (work, _) => work,
         };
@@ -61,7 +61,7 @@ impl<'a> Context<'a> {
         if let Work::Ended(ending) = &work {
             self.runner.child_cancels.forget(key);
             self.journal().queue(Change::NoCancel(key.clone()));
-            if cause.halt().is_some() && matches!(ending, Ending::ChildCancelled(_)) {
+            if trigger.request().is_some() && matches!(ending, Ending::ChildCancelled(_)) {
                 self.journal().queue(Change::Note(child_note(key)));
             }
         }
@@ -93,7 +93,7 @@ impl<'a> Context<'a> {
                 Box::pin(self.renew_body(key, step)).await;
             }
             let Some(Tried { outcome, control }) = self.attempt(key, step).await else {
-                match self.stop.halt() {
+                match self.stop.request() {
                     Some(_) => continue,
                     None => return Work::Unstarted,
                 }
@@ -107,7 +107,7 @@ impl<'a> Context<'a> {
                 Ok(true) => {
                     let is_redone = |node: &Node| !step.resumes() || !node.status().is_finished();
                     Box::pin(self.runner.stop_leftovers(key, is_redone)).await;
-                    self.runner.lull.breathe().await;
+                    self.runner.idle.yield_sometimes().await;
                     continue;
                 }
                 Ok(false) => error,
@@ -115,16 +115,20 @@ impl<'a> Context<'a> {
                     self.journal().reason(key, Failure { cause: Some(error), ..failure })
                 }
             };
-            let word = match control.word {
-                Some(Word::Stop(word)) => Some(word),
+            let directive = match control.directive {
+                Some(FailureDirective::Stop(directive)) => Some(directive),
                 _ => None,
             };
             return Work::Ended(match role {
-                Role::Unit => {
-                    self.give_up(key, step, Handlers::of(step, step.action.kind()), error, word)
-                }
+                Role::Unit => self.give_up(
+                    key,
+                    step,
+                    Handlers::of(step, step.action.kind()),
+                    error,
+                    directive,
+                ),
                 Role::Round(said) => {
-                    said.set(word);
+                    said.set(directive);
                     Ending::Failed(error)
                 }
             });
@@ -153,7 +157,7 @@ impl<'a> Context<'a> {
         let default =
             Some(default).filter(|_| step.action.kind().is_activity() && step.restartable);
         let Some(retry) = step.retry.as_deref().or(default) else {
-            if control.word == Some(Word::Retry) {
+            if control.directive == Some(FailureDirective::Retry) {
                 let warning =
                     "not retried, since it is not restartable and has no `retry` of its own";
                 self.runner.emit(key, Happening::Warning(warning.into()));
@@ -164,17 +168,19 @@ impl<'a> Context<'a> {
         let scope =
             Context { error: Some(error.clone()), attempt: node.attempts(), ..self.clone() };
         let scope = scope.around(step);
-        let is_asked = control.word == Some(Word::Retry);
+        let is_asked = control.directive == Some(FailureDirective::Retry);
         let count = Setting::of(retry.count.as_ref(), &scope)?.unwrap_or(if is_asked {
             ASKED_COUNT
         } else {
             0
         });
-        if step.retry.is_some() && retry.count.is_none() && control.word.is_none() {
+        if step.retry.is_some() && retry.count.is_none() && control.directive.is_none() {
             let warning = "not retried, since its `retry` has no `count`";
             self.runner.emit(key, Happening::Warning(warning.into()));
         }
-        if node.retries_used() >= count || matches!(control.word, Some(Word::Stop(_))) {
+        if node.retries_used() >= count
+            || matches!(control.directive, Some(FailureDirective::Stop(_)))
+        {
             return Ok(false);
         }
         if !is_asked && !scope.wants_retry(key, step, retry, error)?
@@ -184,7 +190,7 @@ impl<'a> Context<'a> {
         }
         let most = Setting::of(retry.max_interval.as_ref(), &scope)?;
         let wait = match control.retry_after {
-            // A program's own word outranks its keys, but a server's can only lengthen the wait.
+            // A program's directive outranks its keys, but a server's can only lengthen the wait.
             Some(asked) if step.action.kind() != NodeKind::Http => asked,
             asked => wait(
                 Setting::of(retry.interval.as_ref(), &scope)?.unwrap_or(INTERVAL),

@@ -29,17 +29,17 @@ impl Runner<'_> {
             self.emit(&Key::root(), Happening::Warning(warning.into()));
         }
         self.stop_leftovers(&Key::root(), |node| node.ending().is_none()).await;
-        if self.run.fate.is_some() {
+        if self.run.final_status.is_some() {
             self.fetch_secrets().await;
         }
         let outcome = self.attend(Context::root(self).instance()).await;
-        if let Some(halt) = self.stuck.halt() {
+        if let Some(request) = self.stuck.request() {
             // With no end recorded, the next runner takes it for a crash and looks for its
             // programs.
-            self.journal.host.commit().await;
-            anyhow::bail!("{}", halt.failure.message);
+            self.journal.runtime.commit().await;
+            anyhow::bail!("{}", request.failure.message);
         }
-        if outcome.is_done() || self.fate.borrow().is_some() {
+        if outcome.is_done() || self.final_status.borrow().is_some() {
             self.give_up_waiting(&Key::root()).await;
         }
         Ok(outcome)

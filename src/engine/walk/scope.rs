@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Context;
-use crate::engine::ambient::{Ambient, field_of, unsealed};
+use crate::engine::base_scope::{BaseScope, field_of, unsealed};
 use crate::expr::{Bound, Name, RESULT, Read, Scope, text_of};
 use crate::record::{Ending, Key, NodeKind, Reason, Status, Values, garbled, limits};
 
@@ -14,7 +14,8 @@ impl Scope for Context<'_> {
             || self.turns().find(|turn| turn.items.is_none()).ok_or("there is no round here");
         let value = match read.name {
             Name::Inputs => {
-                return recent.get(read, 0, || self.ambient(|ambient| ambient.value(read)));
+                return recent
+                    .get(read, 0, || self.base_scope(|base_scope| base_scope.value(read)));
             }
             Name::Steps => {
                 let key = self.step_read_by(read).ok_or("there is no such step")?;
@@ -67,7 +68,7 @@ impl Scope for Context<'_> {
                 }
                 (error, field) => field_of(self.error_value(error.as_ref())?, field),
             },
-            _ => self.ambient(|ambient| ambient.value(read))?,
+            _ => self.base_scope(|base_scope| base_scope.value(read))?,
         };
         Ok(Bound::from(&value))
     }
@@ -92,8 +93,8 @@ impl Context<'_> {
         self.instance.process.key_of(&self.instance.key, id, &index)
     }
 
-    pub(super) fn ambient<T>(&self, with: impl FnOnce(Ambient) -> T) -> T {
-        with(Ambient {
+    pub(super) fn base_scope<T>(&self, with: impl FnOnce(BaseScope) -> T) -> T {
+        with(BaseScope {
             run_id: &self.runner.id,
             run_dir: &self.runner.run.home.dir,
             process: self.instance.process,

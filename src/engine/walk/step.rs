@@ -18,14 +18,14 @@ use crate::record::{Failure, Happening, Key, Node, NodeKind, OnFailure, Status, 
 pub enum Role<'r> {
     /// A whole step, or an item: it has all of the step's handlers.
     Unit,
-    /// A round leaves its failure, and the program's own word on it, to the `repeat` as a whole.
+    /// A round leaves its failure, and the program's directive for it, to the `repeat` as a whole.
     Round(&'r Cell<Option<OnFailure>>),
 }
 
 impl<'a> Context<'a> {
     pub(super) fn step(&self, key: Key, step: &'a Step) -> LocalBoxFuture<'_, Outcome> {
         async move {
-            self.runner.lull.breathe().await;
+            self.runner.idle.yield_sometimes().await;
             if let Some(outcome) = self.recorded(&key) {
                 return outcome;
             }
@@ -69,7 +69,8 @@ impl<'a> Context<'a> {
 
     /// That a step has a node is the stored decision to run it.
     fn condition(&self, key: &Key, step: &Step) -> Result<bool, Failure> {
-        let Some(condition) = step.condition.as_ref().filter(|_| self.stop.halt().is_none()) else {
+        let Some(condition) = step.condition.as_ref().filter(|_| self.stop.request().is_none())
+        else {
             return Ok(true);
         };
         let is_stale = |node: &Node| {
@@ -79,7 +80,7 @@ impl<'a> Context<'a> {
             Some(node) if !is_stale(node) => return Ok(true),
             node => node.is_some(),
         };
-        let holds = match condition.value.reads().iter().any(Read::is_ambient) {
+        let holds = match condition.value.reads().iter().any(Read::depends_on_surroundings) {
             true => condition.value.holds(&self.around(step))?,
             false => condition.value.holds(self)?,
         };
@@ -115,6 +116,6 @@ impl<'a> Context<'a> {
 
     /// Whether the work is stopped and the node has not begun, so that it is left as it is.
     pub(super) fn is_too_late(&self, key: &Key) -> bool {
-        self.stop.halt().is_some() && self.journal().nodes().status(key) == Status::Pending
+        self.stop.request().is_some() && self.journal().nodes().status(key) == Status::Pending
     }
 }

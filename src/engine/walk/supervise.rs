@@ -1,4 +1,4 @@
-//! A program from its spawn to its end, and all that it leaves: output, outputs, its word on
+//! A program from its spawn to its end, and all that it leaves: output, outputs, its directive on
 //! failure.
 
 use std::fs::File;
@@ -77,7 +77,7 @@ impl<'a> Context<'a> {
         let (ask, cleared) = oneshot::channel();
         self.runner.emit(key, Happening::Borrowing(ask));
         let _ = self.hold(key, false, cleared).await;
-        self.host().terminal.offer()
+        self.runtime().terminal.offer()
     }
 
     /// Starting a program blocks until it is loaded. If others are running, another thread waits
@@ -88,9 +88,9 @@ impl<'a> Context<'a> {
         files: Files,
     ) -> (Result<Running, Failure>, Files) {
         let spawn = move || (invocation.spawn(&files), files);
-        let host = self.host();
-        match host.spawners.try_acquire() {
-            Ok(_turn) if host.is_shared() => {
+        let runtime = self.runtime();
+        match runtime.spawners.try_acquire() {
+            Ok(_turn) if runtime.is_shared() => {
                 tokio::task::spawn_blocking(spawn).await.expect("starting a program does not panic")
             }
             _ => spawn(),
@@ -104,19 +104,19 @@ impl<'a> Context<'a> {
         launch: Launch<'a>,
         has_terminal: bool,
     ) -> Ran {
-        let (host, journal, key) = (self.host(), self.journal(), act.key.clone());
+        let (runtime, journal, key) = (self.runtime(), self.journal(), act.key.clone());
         let Workspace { scratch, files, .. } = launch.workspace;
-        let entry = host.roster.enter(&files.name, running.group);
+        let entry = runtime.pid_file.enter(&files.name, running.group);
         scratch.remove_spent();
         // The first step may well be the last.
-        if launch.row > 1 && !host.is_shared() {
+        if launch.row > 1 && !runtime.is_shared() {
             scratch.get_ahead();
         }
 
-        let mut log = host.store.log(journal.run, launch.row);
-        let unwritable = || format!("cannot write a log in {}", host.store.dir().display());
+        let mut log = runtime.store.log(journal.run, launch.row);
+        let unwritable = || format!("cannot write a log in {}", runtime.store.dir().display());
         let mut pass_on = |stream, bytes: Vec<u8>| {
-            host.or_fail(log.append(&bytes).with_context(unwritable));
+            runtime.or_fail(log.append(&bytes).with_context(unwritable));
             self.runner.emit(&key, Happening::Output(stream, bytes));
         };
         let is_read = self.instance.process.stdout_read.contains(written_id(&act.step.id));
@@ -127,12 +127,12 @@ impl<'a> Context<'a> {
             capture.conceal(has_terminal);
         }
         let stopping = Stopping {
-            asked: self.stop.wait().map(|halt| halt.signal).boxed_local(),
-            hurry: host.second_signal.wait().boxed_local(),
+            asked: self.stop.wait().map(|request| request.signal).boxed_local(),
+            hurry: runtime.second_signal.wait().boxed_local(),
             grace: self.runner.run.options.grace(),
             trace: &launch.trace,
         };
-        let exit = running.watch(&mut capture, &host.events, &host.terminal, stopping).await;
+        let exit = running.watch(&mut capture, &runtime.events, &runtime.terminal, stopping).await;
         drop(entry);
         let exit = exit.unwrap_or_else(|error| {
             self.runner.give_up_stopping(&key, &error);
@@ -161,7 +161,7 @@ impl<'a> Context<'a> {
         }
         for complaint in &control.complaints {
             let complaint = journal.secrets.borrow().hide(complaint);
-            host.or_fail(
+            runtime.or_fail(
                 log.append(format!("flowrun: {complaint}\n").as_bytes()).with_context(unwritable),
             );
             self.runner.emit(&key, Happening::Warning(complaint));
@@ -172,14 +172,14 @@ impl<'a> Context<'a> {
 
     /// Sends what a program in the background prints to the log, or nowhere if it may be a secret.
     fn relay(&self, pipe: OwnedFd, log: &mut Log, is_secret: bool) {
-        let (host, secrets) = (self.host(), &self.journal().secrets);
+        let (runtime, secrets) = (self.runtime(), &self.journal().secrets);
         let needs_masks = self.runner.definition.has_secrets() || !secrets.borrow().is_empty();
         let file = log.file().and_then(File::try_clone);
         match file {
             Ok(file) if !needs_masks => return background::relay(pipe, file),
-            Ok(_) if !is_secret && host.has_room_for_relay() => {
+            Ok(_) if !is_secret && runtime.has_room_for_relay() => {
                 if let Ok(relay) = MaskedRelay::new(&pipe, secrets.clone(), log.path().into()) {
-                    return host.add_relay(relay);
+                    return runtime.add_relay(relay);
                 }
             }
             _ => {}
@@ -205,8 +205,8 @@ impl<'a> Context<'a> {
             match Signal::try_from(code - 128).ok() {
                 // Ctrl-C went to the terminal's borrower alone, and was meant for the run.
                 Some(Signal::SIGINT) if has_terminal => {
-                    self.host().took_keyboard_interrupt.set(true);
-                    self.host().interrupt(Signal::SIGINT);
+                    self.runtime().took_keyboard_interrupt.set(true);
+                    self.runtime().interrupt(Signal::SIGINT);
                 }
                 Some(Signal::SIGINT | Signal::SIGTERM | Signal::SIGHUP) => {
                     let _ = tokio::time::timeout(SIGNAL_LAG, self.stop.wait()).await;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Context;
 use crate::definition::{Action, Step, Texts};
-use crate::engine::ambient::Variable;
+use crate::engine::base_scope::Variable;
 use crate::expr::{Name, Read, Template};
 use crate::record::{Failure, NodeKind};
 

@@ -102,7 +102,7 @@ impl Lines {
                     "retrying",
                     format!(
                         "{path}: {}; retry {retry} of {of} in {}",
-                        error.told(&path),
+                        error.describe(&path),
                         rounded(*wait)
                     ),
                 )
@@ -118,12 +118,17 @@ impl Lines {
             Happening::Progress { done, failed, total } => {
                 let before = self.loops.get(&(run.clone(), key.clone())).copied();
                 let pace = Pace::after(before.map(|(pace, _)| pace), *done, *failed, *total);
-                let told =
-                    before.map(|(_, told)| told).filter(|told| told.elapsed() < PROGRESS_EVERY);
-                self.loops
-                    .insert((run.clone(), key.clone()), (pace, told.unwrap_or_else(Instant::now)));
-                let is_due =
-                    before.is_some() && told.is_none() && !self.is_live && !key.is_deep_in_loop();
+                let last_report = before
+                    .map(|(_, last_report)| last_report)
+                    .filter(|last_report| last_report.elapsed() < PROGRESS_EVERY);
+                self.loops.insert(
+                    (run.clone(), key.clone()),
+                    (pace, last_report.unwrap_or_else(Instant::now)),
+                );
+                let is_due = before.is_some()
+                    && last_report.is_none()
+                    && !self.is_live
+                    && !key.is_deep_in_loop();
                 is_due.then(|| ("running", format!("{}: {}", key.path(), pace.text(true))))?
             }
             Happening::Ended { kind, status, took, error } if *kind != NodeKind::Instance => {
@@ -149,7 +154,7 @@ impl Lines {
                 });
                 let why = error
                     .filter(|error| error.kind != FailureKind::Interrupted)
-                    .map(|error| format!(": {}", error.told(&path)))
+                    .map(|error| format!(": {}", error.describe(&path)))
                     .unwrap_or_default();
                 let is_hushed = self.look.quiet && !self.look.is_log;
                 (!is_hushed).then(|| (status.name(), format!("{path}{why}{facts}")))?

@@ -1,12 +1,12 @@
 //! The one place where a runner's events become output. It has a thread of its own, so that a slow
 //! or closed stdout never holds the engine up.
 
-mod lane;
+mod interleaver;
 mod lines;
 mod live;
 mod look;
-mod outlet;
 mod prefix;
+mod writer;
 
 use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
@@ -14,11 +14,11 @@ use std::sync::Arc;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
-use lane::{Lane, Speaker};
+use interleaver::{Interleaver, Speaker};
 use lines::Lines;
 use live::Live;
-use outlet::Outlet;
 use prefix::Line;
+use writer::OutputWriter;
 
 use super::paint::Paint;
 use crate::platform::terminal;
@@ -37,7 +37,7 @@ pub fn watch(look: Look) -> Events {
 struct Watcher {
     look: Look,
     /// By stream. Where both streams are one file, only the first is used.
-    lanes: [Lane; 2],
+    interleavers: [Interleaver; 2],
     shares_lane: bool,
     prefixes: [bool; 2],
     terminals: [bool; 2],
@@ -50,7 +50,7 @@ struct Watcher {
     cursor_hidden_on: Option<Stream>,
     lines: Lines,
     live: Option<Live>,
-    outlet: Outlet,
+    writer: OutputWriter,
 }
 
 impl Watcher {
@@ -58,12 +58,12 @@ impl Watcher {
         let terminals = [std::io::stdout().is_terminal(), std::io::stderr().is_terminal()];
         let is_capable = std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         // The far end of a pipe, such as `tee` or `less`, is likely to write to the terminal too.
-        let has_company = !look.reserves_stdout && outlet::is_stdout_a_pipe();
+        let has_company = !look.reserves_stdout && writer::is_stdout_a_pipe();
         let is_live = terminals[1] && is_capable && !has_company && !look.quiet && !look.is_log;
         let live = is_live.then(Live::new);
         Self {
-            lanes: Default::default(),
-            shares_lane: outlet::is_one_file(),
+            interleavers: Default::default(),
+            shares_lane: writer::is_one_file(),
             prefixes: terminals.map(|is_terminal| look.prefix || is_terminal && !look.quiet),
             terminals,
             mid_line: HashMap::new(),
@@ -71,7 +71,7 @@ impl Watcher {
             borrower: None,
             cursor_hidden_on: None,
             lines: Lines::new(look, live.is_some()),
-            outlet: Outlet::new(look.reserves_stdout),
+            writer: OutputWriter::new(look.reserves_stdout),
             look,
             live,
         }
@@ -80,7 +80,7 @@ impl Watcher {
     fn run(mut self, inbox: &Inbox) {
         loop {
             let is_drawing = self.live.is_some() && self.borrower.is_none();
-            let patience = match (self.outlet.is_empty(), is_drawing) {
+            let patience = match (self.writer.is_empty(), is_drawing) {
                 (true, true) => live::FRAME,
                 (true, false) => Duration::MAX,
                 (false, true) => live::GATHER,
@@ -95,25 +95,25 @@ impl Watcher {
                 }
                 Err(RecvTimeoutError::Disconnected) => return self.flush(),
             }
-            if self.outlet.is_full() || self.live.as_ref().is_some_and(Live::is_due) {
+            if self.writer.is_full() || self.live.as_ref().is_some_and(Live::is_due) {
                 self.flush();
             }
         }
     }
 
     fn flush(&mut self) {
-        let is_line_open = self.lanes[self.lane(Stream::Stderr)].is_open();
+        let is_line_open = self.interleavers[self.interleaver(Stream::Stderr)].is_open();
         match &mut self.live {
             Some(live) => live.around(
                 self.borrower.is_none() && !is_line_open,
-                !self.outlet.is_empty(),
-                || self.outlet.flush(),
+                !self.writer.is_empty(),
+                || self.writer.flush(),
             ),
-            None => self.outlet.flush(),
+            None => self.writer.flush(),
         }
     }
 
-    fn lane(&self, stream: Stream) -> usize {
+    fn interleaver(&self, stream: Stream) -> usize {
         if self.shares_lane { 0 } else { stream as usize }
     }
 
@@ -139,7 +139,7 @@ impl Watcher {
                 }
                 self.programs.remove(&(run.clone(), key.clone()));
                 let speaker = Speaker::Step(run, key);
-                self.lanes.iter_mut().for_each(|lane| lane.end(&speaker));
+                self.interleavers.iter_mut().for_each(|interleaver| interleaver.end(&speaker));
                 self.release();
             }
             Happening::Borrowing(cleared) => {
@@ -157,7 +157,7 @@ impl Watcher {
             Happening::Drain(drained) => {
                 self.live.iter_mut().for_each(Live::step_aside);
                 if let Some(stream) = self.cursor_hidden_on.take() {
-                    self.outlet.write(stream, SHOW_CURSOR.into());
+                    self.writer.write(stream, SHOW_CURSOR.into());
                 }
                 self.flush();
                 let _ = drained.send(());
@@ -167,8 +167,8 @@ impl Watcher {
     }
 
     fn say(&mut self, stream: Stream, text: String) {
-        let lane = self.lane(stream);
-        self.lanes[lane].push(Speaker::Flowrun, stream, stream, text.into());
+        let interleaver = self.interleaver(stream);
+        self.interleavers[interleaver].push(Speaker::Flowrun, stream, stream, text.into());
         self.release();
     }
 
@@ -190,20 +190,20 @@ impl Watcher {
         if self.terminals[stream as usize] && memchr::memmem::find(&bytes, HIDE_CURSOR).is_some() {
             self.cursor_hidden_on = Some(stream);
         }
-        let lane = self.lane(stream);
-        self.lanes[lane].push(speaker, from, stream, bytes);
+        let interleaver = self.interleaver(stream);
+        self.interleavers[interleaver].push(speaker, from, stream, bytes);
         self.release();
     }
 
     fn release(&mut self) {
         // A line that is not whole yet may go out when there is no one to cut into it.
         let is_alone = self.programs.len() <= 1;
-        let stderr = self.lane(Stream::Stderr);
-        for (position, lane) in self.lanes.iter_mut().enumerate() {
+        let stderr = self.interleaver(Stream::Stderr);
+        for (position, interleaver) in self.interleavers.iter_mut().enumerate() {
             let is_drawn_on = self.live.is_some() && position == stderr;
             let is_eager =
                 self.borrower.is_some() || is_alone && !is_drawn_on && !self.prefixes[position];
-            lane.release(is_eager, self.borrower.as_ref(), &mut self.outlet);
+            interleaver.release(is_eager, self.borrower.as_ref(), &mut self.writer);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::lane::LONG_LINE;
+use super::interleaver::LONG_LINE;
 use crate::report::github;
 
 static IS_ON_GITHUB: LazyLock<bool> = LazyLock::new(github::is_in_use);

@@ -30,7 +30,7 @@ struct Plan {
     trouble: Option<Trouble>,
     refusals: Vec<String>,
     /// Each with its flags, and the link to its own plan.
-    ways: Vec<(&'static str, String, Link)>,
+    remedies: Vec<(&'static str, String, Link)>,
     notes: Vec<String>,
     lines: Vec<(Intent, String, String)>,
     unlisted: usize,
@@ -48,14 +48,14 @@ fn with_flags(mut link: Link, flags: &[String]) -> Link {
 
 fn plan_of(visit: &Visit, run: Run, options: &[(&str, &str)]) -> Plan {
     let link = options.iter().fold(Link::retry(&run.id), |link, (name, it)| link.with(name, it));
-    let way =
+    let remedy =
         |meaning, flags: &[String]| (meaning, flags.join(" "), with_flags(link.clone(), flags));
     let mut plan = Plan {
         run: run.clone(),
         fingerprint: None,
         trouble: None,
         refusals: Vec::new(),
-        ways: Vec::new(),
+        remedies: Vec::new(),
         notes: Vec::new(),
         lines: Vec::new(),
         unlisted: 0,
@@ -67,7 +67,8 @@ fn plan_of(visit: &Visit, run: Run, options: &[(&str, &str)]) -> Plan {
             Err(error) => {
                 if error.is::<crate::definition::Invalid>() && visit.fields.get("pinned").is_none()
                 {
-                    plan.ways.push(way("go on with the files as they were", &["--pinned".into()]));
+                    plan.remedies
+                        .push(remedy("go on with the files as they were", &["--pinned".into()]));
                 }
                 return Plan { trouble: Some(error.into()), ..plan };
             }
@@ -78,8 +79,8 @@ fn plan_of(visit: &Visit, run: Run, options: &[(&str, &str)]) -> Plan {
     }
     if !restart.refusals().is_empty() {
         plan.refusals = Advice::for_restart(store, &restart, &[], &visit.commands).reasons;
-        plan.ways =
-            restart.ways_out(store).iter().map(|out| way(out.meaning, &out.flags)).collect();
+        plan.remedies =
+            restart.remedies(store).iter().map(|out| remedy(out.meaning, &out.flags)).collect();
         return plan;
     }
     plan.notes.extend(restart.actions());

@@ -19,7 +19,7 @@ use crate::record::wording::hex;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub struct Gate {
+pub struct Authentication {
     token: String,
     address: SocketAddr,
     names: Vec<String>,
@@ -71,7 +71,7 @@ fn name_of(host: &str) -> Option<String> {
     Some(host.host().trim_matches(['[', ']']).to_lowercase())
 }
 
-impl Gate {
+impl Authentication {
     pub fn new(token: String, address: SocketAddr, names: &[String]) -> Self {
         let names = names.iter().filter_map(|name| name_of(name)).collect();
         Self { token, address, names }
@@ -168,8 +168,12 @@ fn ask_for_token(request: &Request, is_wrong: bool) -> Response {
     }
 }
 
-pub async fn guard(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {
-    let mut response = match gate.intercept(&request) {
+pub async fn guard(
+    State(authentication): State<Arc<Authentication>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let mut response = match authentication.intercept(&request) {
         Some(response) => response,
         None => next.run(request).await,
     };

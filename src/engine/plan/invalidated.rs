@@ -1,4 +1,4 @@
-//! Finished work that is gone all the same: undone by a handler, or a secret that no one has.
+//! Finished work that no longer counts: a handler has undone it, or its secret values are lost.
 
 use serde_json::json;
 
@@ -37,7 +37,7 @@ pub fn undone(facts: &Facts, request: &Request, within: &Key, plan: &mut Plan) -
             });
             let is_redone = plan.discards(&target);
             if (goes_on || is_redone) && facts.nodes.status(&target) != Status::Discarded {
-                plan.heeded.push(key.clone());
+                plan.applied_undos.push(key.clone());
                 found.extend((!is_redone).then(|| (target, Why::Undone(key.clone()))));
             }
         }

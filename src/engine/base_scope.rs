@@ -12,7 +12,7 @@ use crate::record::wording::{listed, quoted, suggestion};
 use crate::record::{Problem, Values, garbled};
 
 #[derive(Clone, Copy)]
-pub struct Ambient<'a> {
+pub struct BaseScope<'a> {
     pub run_id: &'a str,
     pub run_dir: &'a Path,
     pub process: &'a Process,
@@ -44,7 +44,7 @@ impl Variable {
     }
 }
 
-impl<'a> Ambient<'a> {
+impl<'a> BaseScope<'a> {
     /// For the root process.
     pub fn root(
         run_id: &'a str,
@@ -169,7 +169,7 @@ impl<'a> Ambient<'a> {
     }
 }
 
-impl Scope for Ambient<'_> {
+impl Scope for BaseScope<'_> {
     fn read(&self, read: &Read) -> Result<Bound, String> {
         self.value(read).map(|value| Bound::from(&value))
     }

@@ -13,15 +13,15 @@ use crate::platform::{Pid, Signal, signals};
 const FILE: &str = "roster";
 const LINE: usize = 128;
 
-pub struct Roster {
+pub struct PidFile {
     path: PathBuf,
     file: RefCell<Option<File>>,
     /// By line of the file, after the first.
     groups: RefCell<Vec<Option<Pid>>>,
 }
 
-/// Keeps a program on the roster.
-pub struct Entry<'a>(&'a Roster, usize);
+/// Keeps a program in the pid file.
+pub struct Entry<'a>(&'a PidFile, usize);
 
 fn write_line(file: &File, number: usize, text: &str) {
     let line = format!("{text:<width$}\n", width = LINE - 1);
@@ -29,7 +29,7 @@ fn write_line(file: &File, number: usize, text: &str) {
     let _ = file.write_all_at(line.as_bytes(), (number * LINE) as u64);
 }
 
-impl Roster {
+impl PidFile {
     pub fn inside(scratch: &Path) -> Self {
         Self { path: scratch.join(FILE), file: RefCell::default(), groups: RefCell::default() }
     }

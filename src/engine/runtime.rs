@@ -11,9 +11,9 @@ use futures_util::stream::FuturesUnordered;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, Notify, Semaphore};
 
-use super::stop::{Cause, Halt, Stop};
+use super::stop::{Stop, StopRequest, StopTrigger};
 use crate::activity::background::MaskedRelay;
-use crate::activity::{Roster, Scratch, http};
+use crate::activity::{PidFile, Scratch, http};
 use crate::platform::Signal;
 use crate::platform::resources::allow_descriptors;
 use crate::platform::signals::is_under_nohup;
@@ -37,7 +37,7 @@ pub enum OnSignal {
     Suspend,
 }
 
-pub struct Host {
+pub struct Runtime {
     pub store: Store,
     pub(super) events: Events,
     pub(super) jobs: usize,
@@ -45,7 +45,7 @@ pub struct Host {
     /// The threads that may be starting programs.
     pub(super) spawners: Semaphore,
     pub(super) scratch: Scratch,
-    pub(super) roster: Roster,
+    pub(super) pid_file: PidFile,
     pub(super) terminal: Terminal,
     /// Held by the step that has the terminal.
     pub(super) prompt: Mutex<()>,
@@ -60,9 +60,9 @@ pub struct Host {
     pub(super) took_keyboard_interrupt: Cell<bool>,
     on_signal: OnSignal,
     signalled: OnceCell<Instant>,
-    first_signal: Rc<Cause>,
-    pub(super) second_signal: Rc<Cause>,
-    faulted: Rc<Cause>,
+    first_signal: Rc<StopTrigger>,
+    pub(super) second_signal: Rc<StopTrigger>,
+    faulted: Rc<StopTrigger>,
     fault: RefCell<Option<anyhow::Error>>,
     /// Once a commit is lost, later ones would build on what it did not write.
     lost_commit: Cell<bool>,
@@ -80,7 +80,7 @@ fn affordable(jobs: usize) -> (usize, usize) {
     (jobs as usize, room.saturating_sub(jobs * PER_PROGRAM) as usize)
 }
 
-impl Host {
+impl Runtime {
     pub fn new(store: Store, events: Events, jobs: usize, on_signal: OnSignal) -> Self {
         let temp = std::env::temp_dir();
         let scratch = Scratch::inside(&std::path::absolute(&temp).unwrap_or(temp));
@@ -92,7 +92,7 @@ impl Host {
             on_signal,
             slots: Semaphore::new(jobs),
             spawners: Semaphore::new(2),
-            roster: Roster::inside(scratch.dir()),
+            pid_file: PidFile::inside(scratch.dir()),
             scratch,
             terminal: Terminal::default(),
             prompt: Mutex::default(),
@@ -154,31 +154,31 @@ impl Host {
     async fn suspend(&self) {
         // The shell is about to write where the live view stands.
         let _ = tokio::time::timeout(Duration::from_millis(500), self.events.drain()).await;
-        self.roster.suspend();
+        self.pid_file.suspend();
     }
 
     pub(super) fn interrupt(&self, signal: Signal) {
-        let halt = Halt {
+        let request = StopRequest {
             signal,
-            ..Halt::new(FailureKind::Interrupted, format!("interrupted by {signal}"))
+            ..StopRequest::new(FailureKind::Interrupted, format!("interrupted by {signal}"))
         };
         match (self.signal(), self.on_signal) {
             (None, OnSignal::Interrupt) => {
-                self.first_signal.fire(halt);
+                self.first_signal.fire(request);
                 let notice =
                     "stopping; a second signal kills the steps at once, and skips `finally`";
                 self.events.tell(Happening::Notice(notice.into()));
             }
-            (None, OnSignal::Suspend) => self.first_signal.fire(halt.last()),
+            (None, OnSignal::Suspend) => self.first_signal.fire(request.last()),
             (Some(_), _) if self.signalled.get().is_some_and(|first| first.elapsed() < ECHO) => {}
-            (Some(_), _) => self.second_signal.fire(halt.last()),
+            (Some(_), _) => self.second_signal.fire(request.last()),
         }
         self.signalled.get_or_init(Instant::now);
     }
 
     /// The signal that stopped this process's runs.
     pub fn signal(&self) -> Option<Signal> {
-        self.first_signal.halt().map(|halt| halt.signal)
+        self.first_signal.request().map(|request| request.signal)
     }
 
     pub(super) fn stop(&self) -> Stop {
@@ -192,7 +192,7 @@ impl Host {
 
     /// flowrun itself has failed. Everything stops, and `drive` ends with this error.
     pub(super) fn fail(&self, error: anyhow::Error) {
-        self.faulted.fire(Halt::new(FailureKind::Interrupted, format!("{error:#}")).last());
+        self.faulted.fire(StopRequest::new(FailureKind::Interrupted, format!("{error:#}")).last());
         self.fault.borrow_mut().get_or_insert(error);
     }
 
@@ -202,7 +202,7 @@ impl Host {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.faulted.halt().is_some()
+        self.faulted.request().is_some()
     }
 
     pub(super) fn or_fail<T>(&self, result: Result<T>) -> Option<T> {

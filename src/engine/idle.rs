@@ -9,7 +9,7 @@ use tokio::task::yield_now;
 const STRETCH: u32 = 2048;
 
 #[derive(Default)]
-pub struct Lull {
+pub struct IdleDetector {
     busy: Cell<usize>,
     parked: Cell<usize>,
     walked: Cell<u32>,
@@ -17,21 +17,21 @@ pub struct Lull {
     still: Notify,
 }
 
-pub struct Counted<'a>(&'a Lull, &'a Cell<usize>);
+pub struct Counted<'a>(&'a IdleDetector, &'a Cell<usize>);
 
-impl Lull {
+impl IdleDetector {
     fn count<'a>(&'a self, counter: &'a Cell<usize>) -> Counted<'a> {
         counter.update(|count| count + 1);
         self.poke();
         Counted(self, counter)
     }
 
-    fn is_still(&self) -> bool {
+    fn is_idle(&self) -> bool {
         self.busy.get() == 0 && self.parked.get() > 0
     }
 
     fn poke(&self) {
-        if self.is_still() {
+        if self.is_idle() {
             self.changed.notify_one();
         }
     }
@@ -58,13 +58,13 @@ impl Lull {
             for _ in 0..4 {
                 yield_now().await;
             }
-            if self.is_still() {
+            if self.is_idle() {
                 self.still.notify_waiters();
             }
         }
     }
 
-    pub async fn breathe(&self) {
+    pub async fn yield_sometimes(&self) {
         self.walked.update(|walked| (walked + 1) % STRETCH);
         if self.walked.get() == 0 {
             let _busy = self.busy();

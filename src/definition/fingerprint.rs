@@ -7,7 +7,7 @@ use super::yaml::{Data, Yaml};
 use crate::expr::Read;
 
 #[derive(Clone, Debug, Default)]
-pub struct Print {
+pub struct Fingerprint {
     /// Of the text. Comments, layout and the order of keys do not show in it.
     pub digest: u64,
     pub reads: Vec<Read>,
@@ -16,10 +16,10 @@ pub struct Print {
 #[derive(Debug, Default)]
 pub struct Traced<T> {
     pub value: T,
-    pub print: Print,
+    pub fingerprint: Fingerprint,
 }
 
-impl Print {
+impl Fingerprint {
     pub(super) fn take_in(&mut self, part: impl Hash) {
         self.digest = self.digest.wrapping_add(digest(part));
     }

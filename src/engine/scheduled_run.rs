@@ -6,12 +6,12 @@ use std::rc::Rc;
 use anyhow::Result;
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::ambient::{Ambient, secrets_of};
+use super::base_scope::{BaseScope, secrets_of};
 use super::journal::Journal;
 use super::outcome::Outcome;
 use super::plan::{Purpose, Refusal, Request};
 use super::takeover::take_over;
-use super::{Host, Mode, Runner, locks};
+use super::{Mode, Runner, Runtime, locks};
 use crate::definition::Definition;
 use crate::record::{
     Failure, FailureKind, Happening, Incident, Key, Node, Run, RunStatus, Status, Time, Transition,
@@ -20,7 +20,7 @@ use crate::store::{Change, Claim};
 
 const MOST_CRASHES: u8 = 3;
 
-pub struct Pickup<'h> {
+pub struct ScheduledRun<'h> {
     journal: Journal<'h>,
     definition: Rc<Definition>,
     run: Run,
@@ -36,42 +36,42 @@ pub struct Walked {
     pub blocked: Option<(Vec<String>, Option<Time>)>,
 }
 
-impl<'h> Pickup<'h> {
+impl<'h> ScheduledRun<'h> {
     /// Fails if the run cannot go ahead here. It is then left as it is, but that the clean-up of a
     /// cancelled one becomes an incident.
     pub async fn new(
-        host: &'h Host,
+        runtime: &'h Runtime,
         definition: Rc<Definition>,
         run: Run,
         claim: Claim,
     ) -> Result<Self> {
-        let (secrets, complete) = secrets_of(&definition, &host.store.secret_names()?);
-        let dir = run.home.dir_beside(host.store.dir());
+        let (secrets, complete) = secrets_of(&definition, &runtime.store.secret_names()?);
+        let dir = run.home.dir_beside(runtime.store.dir());
         let lack = match complete {
-            _ if run.fate.is_some() && !definition.has_cleanup() => None,
+            _ if run.final_status.is_some() && !definition.has_cleanup() => None,
             Err(missing) => Some(missing.message),
             Ok(()) => (!dir.is_dir()).then(|| format!("its directory {} is gone", dir.display())),
         };
         if let Some(lack) = lack {
-            if run.fate.is_some() && host.store.incidents(run.number, 1)?.is_empty() {
+            if run.final_status.is_some() && runtime.store.incidents(run.number, 1)?.is_empty() {
                 let error =
                     Failure::new(FailureKind::Spawn, format!("its clean-up cannot start: {lack}"));
-                host.queue(run.number, Change::Incidents(vec![Incident::of_run(error.into())]));
-                host.commit().await;
+                runtime.queue(run.number, Change::Incidents(vec![Incident::of_run(error.into())]));
+                runtime.commit().await;
             }
             anyhow::bail!(lack);
         }
-        let journal = Journal::new(host, run.number, host.store.nodes(run.number)?, secrets)?;
+        let journal = Journal::new(runtime, run.number, runtime.store.nodes(run.number)?, secrets)?;
         Ok(Self { journal, definition, run, dir, claim, lock: None })
     }
 
     /// The lock that must be taken first. A cancelled run takes it only if its clean-up needs it.
     pub fn lock_name(&self) -> Result<Option<String>> {
-        if self.run.fate.is_some() {
+        if self.run.final_status.is_some() {
             return Ok(None);
         }
         let (secrets, root) = (self.journal.secrets.borrow(), self.journal.payload(&Key::root()));
-        Ok(Ambient::root(&self.run.id, &self.dir, &self.definition, &secrets, &root.inputs)
+        Ok(BaseScope::root(&self.run.id, &self.dir, &self.definition, &secrets, &root.inputs)
             .lock_name()?)
     }
 
@@ -81,7 +81,7 @@ impl<'h> Pickup<'h> {
 
     /// Tells whether it was free.
     pub fn take_lock(&mut self, name: &str) -> Result<bool> {
-        let taken = locks::take(&self.journal.host.store, name, self.run.number)?;
+        let taken = locks::take(&self.journal.runtime.store, name, self.run.number)?;
         self.lock = taken.ok().map(|()| name.into());
         Ok(self.lock.is_some())
     }
@@ -90,14 +90,14 @@ impl<'h> Pickup<'h> {
     pub async fn walk(self, newcomer: OwnedSemaphorePermit) -> Result<Walked> {
         let Self { journal, definition, mut run, claim, lock, dir } = self;
         take_over(&journal, &definition, &mut run, &dir).await?;
-        let (was, cancels) = (run.status, journal.host.store.cancels(run.number)?);
+        let (was, cancels) = (run.status, journal.runtime.store.cancels(run.number)?);
         let notice = format!("taken up ({}, was {was})", run.process);
         let mut runner =
             Runner::new(journal, definition, run, claim, Mode::Scheduler).holding(lock);
         runner.emit(&Key::root(), Happening::Notice(notice));
         runner.slots.hold_admission(newcomer);
         runner.take_up();
-        if runner.run.fate.is_some() {
+        if runner.run.final_status.is_some() {
             return runner.walk_until_blocked().await;
         }
         runner.child_cancels.update(cancels);

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::outlet::Outlet;
+use super::writer::OutputWriter;
 use crate::record::{Key, Stream};
 
 /// A line longer than this goes out before it is whole, and others wait for its end.
@@ -27,13 +27,13 @@ struct Waiting {
 }
 
 #[derive(Default)]
-pub struct Lane {
+pub struct Interleaver {
     /// Whose line has been begun on the file and not ended.
     open: Option<Speaker>,
     waiting: Vec<Waiting>,
 }
 
-impl Lane {
+impl Interleaver {
     pub fn is_open(&self) -> bool {
         self.open.is_some()
     }
@@ -55,7 +55,7 @@ impl Lane {
     }
 
     /// Writes what may go out now. While there is an `only` speaker, the others wait.
-    pub fn release(&mut self, is_eager: bool, only: Option<&Speaker>, outlet: &mut Outlet) {
+    pub fn release(&mut self, is_eager: bool, only: Option<&Speaker>, writer: &mut OutputWriter) {
         let is_overfull =
             self.waiting.iter().map(|own| own.bytes.len()).sum::<usize>() > MOST_WAITING;
         let mut position = 0;
@@ -78,10 +78,10 @@ impl Lane {
                 continue;
             }
             if self.open.is_some() && !continues {
-                outlet.write(own.to, b"\n".into());
+                writer.write(own.to, b"\n".into());
             }
             self.open = (!bytes.ends_with(b"\n")).then(|| own.speaker.clone());
-            outlet.write(own.to, bytes);
+            writer.write(own.to, bytes);
             // Those before it may have been waiting for this line.
             position = if continues && self.open.is_none() { 0 } else { position };
         }

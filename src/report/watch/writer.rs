@@ -8,7 +8,7 @@ use crate::record::Stream;
 
 const FULL: usize = 32 * 1024;
 
-pub struct Outlet {
+pub struct OutputWriter {
     pieces: Vec<(Stream, Vec<u8>)>,
     size: usize,
     is_closed: [bool; 2],
@@ -24,7 +24,7 @@ pub fn is_stdout_a_pipe() -> bool {
     is_pipe(stdout())
 }
 
-impl Outlet {
+impl OutputWriter {
     pub fn new(stdout_is_json: bool) -> Self {
         let again = if stdout_is_json { "flowrun status RUN --json" } else { "flowrun logs" };
         Self { pieces: Vec::new(), size: 0, is_closed: [false; 2], again }

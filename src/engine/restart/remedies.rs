@@ -1,4 +1,4 @@
-//! The ways out of a refusal. Each is planned in its turn, so that it is sure to be accepted.
+//! The remedies for a refused restart. Each is planned in its turn, so that it is sure to be accepted.
 
 use super::Restart;
 use crate::engine::plan::{Refusal, Request};
@@ -9,7 +9,7 @@ use crate::store::Store;
 const MOST_PATHS: usize = 12;
 
 /// Flags that get a refused restart accepted.
-pub struct WayOut {
+pub struct RemedyFlags {
     pub flags: Vec<String>,
     pub meaning: &'static str,
     /// Whether it runs a `restartable: false` step again.
@@ -17,8 +17,8 @@ pub struct WayOut {
 }
 
 impl Restart {
-    pub fn ways_out(&self, store: &Store) -> Vec<WayOut> {
-        let way = |flag: &str, meaning| WayOut {
+    pub fn remedies(&self, store: &Store) -> Vec<RemedyFlags> {
+        let remedy = |flag: &str, meaning| RemedyFlags {
             flags: vec![flag.into()],
             meaning,
             repeats_unsafe_work: false,
@@ -31,20 +31,20 @@ impl Restart {
         };
         let pinning_helps =
             self.changed_inputs.is_empty() && self.plan.refusals.iter().all(is_about_edits);
-        let pinned = pinning_helps.then(|| way("--pinned", "go on with the files as they were"));
-        let forced = WayOut {
+        let pinned = pinning_helps.then(|| remedy("--pinned", "go on with the files as they were"));
+        let forced = RemedyFlags {
             repeats_unsafe_work: self
                 .plan
                 .refusals
                 .iter()
                 .any(|it| matches!(it, Refusal::Unrestartable(_))),
-            ..way("--force", "go on all the same, keeping finished results")
+            ..remedy("--force", "go on all the same, keeping finished results")
         };
-        self.way_by_paths(store).into_iter().chain(pinned).chain([forced]).collect()
+        self.remedy_by_paths(store).into_iter().chain(pinned).chain([forced]).collect()
     }
 
     /// Meets the refusals one at a time, since one `--from` may settle many, or bring up another.
-    fn way_by_paths(&self, store: &Store) -> Option<WayOut> {
+    fn remedy_by_paths(&self, store: &Store) -> Option<RemedyFlags> {
         let (mut from, mut skip) = (Vec::new(), Vec::new());
         let mut refusals = self.plan.refusals.clone();
         while let Some(first) = refusals.first() {
@@ -75,7 +75,7 @@ impl Restart {
         };
         let paths =
             from.iter().map(|key| ("--from", key)).chain(skip.iter().map(|key| ("--skip", key)));
-        Some(WayOut {
+        Some(RemedyFlags {
             flags: paths.flat_map(|(flag, key)| [flag.into(), key.path()]).collect(),
             meaning,
             repeats_unsafe_work: false,
