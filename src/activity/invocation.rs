@@ -72,7 +72,7 @@ impl Invocation {
             Line::Script(script) => {
                 // If it cannot be started, the shell knows what that means: 126, 127, or a script
                 // with no `#!`.
-                let plain = script.plain_words().filter(|_| self.may_skip_shell());
+                let plain = if self.may_skip_shell() { script.plain_words() } else { None };
                 if let Some(running) = plain.and_then(|words| self.start(words, files).ok()) {
                     return Ok(running);
                 }

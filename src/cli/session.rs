@@ -162,7 +162,8 @@ impl<'a> Session<'a> {
             write_report(path, OpenOptions::new().write(true).truncate(true), &report)
                 .unwrap_or_else(warn);
         }
-        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| github::is_in_use())
+        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY")
+            && github::is_in_use()
         {
             let summary = github::summary(store, run, &commands)?;
             write_report(path.as_ref(), OpenOptions::new().append(true), &summary)

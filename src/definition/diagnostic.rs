@@ -55,7 +55,7 @@ impl Diagnostic {
     fn new(file: &str, text: &str, at: usize, mistake: Mistake) -> Self {
         let at = text.floor_char_boundary(at);
         let near = mistake.near.lines().next().unwrap_or("");
-        let exact = text[at..].find(near).filter(|_| !near.is_empty());
+        let exact = if !near.is_empty() { text[at..].find(near) } else { None };
         let at = at + exact.unwrap_or(0);
         let start = text[..at].rfind('\n').map_or(0, |end| end + 1);
         let line = text[start..].lines().next().unwrap_or("");

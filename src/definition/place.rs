@@ -120,7 +120,8 @@ impl Located<'_> {
             && (step.iteration.is_none() || self.key.index().is_some())
         {
             self.key = self.key.body();
-            (self.process, self.instance) = (child, self.key.clone());
+            self.process = child;
+            self.instance = self.key.clone();
             self.trail.clear();
         }
     }

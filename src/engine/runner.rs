@@ -124,7 +124,8 @@ impl<'h> Runner<'h> {
     pub(super) fn save(&self, change: impl FnOnce(&mut Run)) {
         let mut run = Box::new(Run { updated: Time::now(), ..self.run.clone() });
         if let Some((final_status, error)) = self.final_status.borrow().clone() {
-            (run.final_status, run.error) = (Some(final_status), error);
+            run.final_status = Some(final_status);
+            run.error = error;
         }
         change(&mut run);
         let awaited =
@@ -134,7 +135,8 @@ impl<'h> Runner<'h> {
 
     /// Marks the run as having a runner again.
     pub(super) fn take_up(&mut self) {
-        (self.run.status, self.run.error) = (RunStatus::Running, None);
+        self.run.status = RunStatus::Running;
+        self.run.error = None;
         // The wake time stays on a scheduler's run, so that after a crash it is found due.
         self.run.wake = (self.mode == Mode::Scheduler).then(Time::now);
         if self.run.final_status.is_some() {

@@ -243,8 +243,10 @@ impl Runtime {
         if self.or_fail(self.store.commit()).is_none() {
             self.lost_commit.set(true);
         }
-        for path in self.obsolete.take().iter().filter(|_| !self.lost_commit.get()) {
-            Removed::default().remove(path);
+        if !self.lost_commit.get() {
+            for path in self.obsolete.take().iter() {
+                Removed::default().remove(path);
+            }
         }
     }
 

@@ -102,7 +102,8 @@ impl Scheduler<'_> {
                 break;
             }
             // Some of these are stalled, or other schedulers have them, so look further.
-            (seen, limit) = (limit, limit * 4);
+            seen = limit;
+            limit *= 4;
         }
         Ok(claimed)
     }

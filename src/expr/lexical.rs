@@ -49,7 +49,8 @@ pub fn quote_hyphens(source: &str, inputs: &[String], subtractions: &[String]) -
             }
             // `has()` takes only the first form, which takes only ASCII.
             done += &if name.is_ascii() { format!(".`{name}`") } else { format!("[\"{name}\"]") };
-            (owner, rest) = ((name, true), &after[name.len()..]);
+            owner = (name, true);
+            rest = &after[name.len()..];
         }
     }
     Quoted { text: done, doubtful }

@@ -158,7 +158,9 @@ impl Finder<'_> {
                 // A macro's own `@result + [x]` is left as it is, so that CEL appends in place.
                 let is_macros = matches!(call.args.first(), Some(IdedExpr { expr: Expr::Ident(name), .. })
                     if name.starts_with('@') && self.local.contains(name));
-                if let Some(function) = replacement(&call.func_name).filter(|_| !is_macros) {
+                if let Some(function) = replacement(&call.func_name)
+                    && !is_macros
+                {
                     call.func_name = function;
                 }
                 if call.func_name == "glob" {

@@ -103,7 +103,9 @@ impl Drop for Loan<'_> {
         if let Some(group) = self.terminal.borrower.take() {
             self.terminal.take_from(group);
         }
-        if let Some(modes) = self.modes.as_ref().filter(|_| self.terminal.is_held_by(getpgrp())) {
+        if let Some(modes) = self.modes.as_ref()
+            && self.terminal.is_held_by(getpgrp())
+        {
             self.terminal.change(|device| tcsetattr(device, SetArg::TCSANOW, modes));
         }
     }

@@ -109,7 +109,7 @@ pub fn document(store: &Store, run: &Run, commands: &Commands) -> Result<Documen
             started: Moment(attempt.started),
             ended: attempt.ended.map(Moment),
         };
-        let outputs = Some(root.outputs.clone()).filter(|_| run.status == RunStatus::Succeeded);
+        let outputs = (run.status == RunStatus::Succeeded).then(|| root.outputs.clone());
         Ok(Document {
             run: brief(run),
             inputs: masked(root.inputs.clone().into()),

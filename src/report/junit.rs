@@ -26,17 +26,18 @@ pub fn report(store: &Store, run: &Run) -> Result<String> {
                 TestCase::new(&path, status(&path, &node, &attempts, settled_at.is_some()));
             case.set_classname(&run.process).set_time(node.took().unwrap_or_default());
             // Test runners tell why they failed on stdout.
-            if let Some(last) = attempts.last().filter(|_| node.status() == Status::Failed) {
+            if let Some(last) = attempts.last()
+                && node.status() == Status::Failed
+            {
                 case.set_system_out(readable(&store.log(run.number, last.row).tail(LOG_TAIL)?));
             }
             suite.add_test_case(case);
         }
         settled_at = settled_at.or(node.status().is_finished().then_some(row.depth));
     }
-    if let Some(error) = run
-        .error
-        .as_ref()
-        .filter(|_| suite.failures + suite.errors == 0 && run.status != RunStatus::Waiting)
+    if let Some(error) = run.error.as_ref()
+        && suite.failures + suite.errors == 0
+        && run.status != RunStatus::Waiting
     {
         suite.add_test_case(TestCase::new(
             &run.process,

@@ -100,20 +100,22 @@ fn step(
     let is_one_good =
         matches!(attempts, [only] if only.status == node.status()) || attempts.is_empty();
     let with_outer = attempts.iter().any(|attempt| attempt.iteration > 1);
-    for attempt in attempts.iter().filter(|_| !is_one_good) {
-        let took =
-            attempt.took().map(|took| format!(" after {}", rounded(took))).unwrap_or_default();
-        let why = attempt
-            .error
-            .as_ref()
-            .map(|error| format!(": {}", error.describe(&path)))
-            .unwrap_or_default();
-        writeln!(
-            out,
-            "{under}{} {}{took}{why}",
-            attempt.label(node.kind(), with_outer),
-            attempt.status
-        )?;
+    if !is_one_good {
+        for attempt in attempts.iter() {
+            let took =
+                attempt.took().map(|took| format!(" after {}", rounded(took))).unwrap_or_default();
+            let why = attempt
+                .error
+                .as_ref()
+                .map(|error| format!(": {}", error.describe(&path)))
+                .unwrap_or_default();
+            writeln!(
+                out,
+                "{under}{} {}{took}{why}",
+                attempt.label(node.kind(), with_outer),
+                attempt.status
+            )?;
+        }
     }
     // A failure is told where it began, and not again at each level above.
     let Some(error) = node.own_error(key) else {

@@ -28,8 +28,10 @@ impl Store {
                 if batch.attempts.contains_key(&id(run, row)) =>
             {
                 batch.attempts.entry(id(run, row)).and_modify(|attempt| {
-                    (attempt.status, attempt.ended, attempt.error, attempt.trace) =
-                        (status, ended, error, trace);
+                    attempt.status = status;
+                    attempt.ended = ended;
+                    attempt.error = error;
+                    attempt.trace = trace;
                 });
             }
             Change::NoTrace(row) if batch.attempts.contains_key(&id(run, row)) => {

@@ -57,7 +57,7 @@ fn field(request: &Request, name: &str) -> Option<String> {
 
 /// The page that was asked for before logging in. It is one of ours, whoever wrote the link.
 fn next_page(request: &Request) -> String {
-    let asked = request.uri().path_and_query().filter(|_| request.method() == Method::GET);
+    let asked = if request.method() == Method::GET { request.uri().path_and_query() } else { None };
     let is_ours = |page: &String| {
         ["/runs", "/retry"].iter().any(|start| page.starts_with(start))
             && page.bytes().all(|byte| byte.is_ascii_graphic())

@@ -39,7 +39,8 @@ impl Request {
             return refused("the body would go to another origin");
         }
         if becomes_get {
-            (self.method, self.body) = (Method::GET, None);
+            self.method = Method::GET;
+            self.body = None;
         }
         // Any header that the user wrote may be a credential, so only the harmless ones travel.
         let kept = self.headers.iter().filter(|(name, _)| match name.as_str() {

@@ -81,7 +81,9 @@ fn read(line: &str, earliest: Date) -> Option<Notice> {
     }
     // Detected 1 oom_kill event in StepId=7.0. Some of the step tasks have been OOM Killed.
     let memory = ["oom_kill event", "oom-kill event", "exceeded memory limit"];
-    if let Some(text) = after("StepId=").filter(|_| memory.iter().any(|it| line.contains(it))) {
+    if let Some(text) = after("StepId=")
+        && memory.iter().any(|it| line.contains(it))
+    {
         return Some(Notice { cause: Cause::Memory, about: Some(about(text)?) });
     }
     let causes = [

@@ -37,7 +37,9 @@ impl Builder<'_> {
         let steps = listed.into_iter().filter_map(|listed| {
             self.at_site(
                 |site| {
-                    (site.step, site.after_body, site.depth) = (Some(listed.place), false, depth);
+                    site.step = Some(listed.place);
+                    site.after_body = false;
+                    site.depth = depth;
                     site.in_handler |= slot != Slot::Body;
                     site.in_finally |= slot == Slot::Finally;
                     site.names.extend(site.in_handler.then_some(Name::Error));

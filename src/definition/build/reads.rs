@@ -35,7 +35,9 @@ impl Builder<'_> {
 
     fn check_read(&mut self, at: usize, read: &Read) -> Result<(), Mistake> {
         let name = read.name.text();
-        if let Some(help) = home_of(read.name).filter(|_| !self.site.names.contains(&read.name)) {
+        if let Some(help) = home_of(read.name)
+            && !self.site.names.contains(&read.name)
+        {
             return Err(Mistake::new(format!("unknown name `{name}` here"), help));
         }
         let Some(field) = read.field(0) else {

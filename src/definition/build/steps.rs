@@ -72,7 +72,7 @@ impl Builder<'_> {
             rerun_on_restart,
         };
         let takes_default = step.action.kind().is_activity() && !self.site.in_handler;
-        let default = self.defaults.on_failure.filter(|_| takes_default);
+        let default = if takes_default { self.defaults.on_failure } else { None };
         self.outlines[place] = Outline {
             kind: kind.unwrap_or(step.action.kind()),
             action: step.action.kind(),
@@ -97,7 +97,9 @@ impl Builder<'_> {
             self.report(entry.at, message, "make two steps of it");
         }
         for key in keys::STEP.iter().filter(|key| !key.actions.is_empty()) {
-            if let Some(entry) = keys.entry(key.name).filter(|_| !key.actions.contains(&verb)) {
+            if let Some(entry) = keys.entry(key.name)
+                && !key.actions.contains(&verb)
+            {
                 let message = format!("`{}` does not apply to a `{verb}` step", key.name);
                 self.report(
                     entry.at,
@@ -151,7 +153,9 @@ impl Builder<'_> {
             ),
         ];
         for (name, is_wrong, why, help) in pairs {
-            if let Some(entry) = keys.entry(name).filter(|_| is_wrong) {
+            if let Some(entry) = keys.entry(name)
+                && is_wrong
+            {
                 self.report(entry.at, format!("`{name}` {why}"), help);
             }
         }
@@ -228,12 +232,17 @@ impl Builder<'_> {
             return Some(Retry { count, ..Retry::default() });
         }
         let keys = self.keys(yaml, keys::RETRY)?;
-        if let Some(entry) = keys.entry("attempts").filter(|_| keys.has("count")) {
+        if let Some(entry) = keys.entry("attempts")
+            && keys.has("count")
+        {
             let help = "`count: 3` and `attempts: 4` say the same; keep one";
             self.report(entry.at, "`count` and `attempts` cannot both be given", help);
         }
         let resume = self.get(keys, "resume", Self::flag).unwrap_or(false);
-        if let Some(entry) = keys.entry("resume").filter(|_| resume && !has_body) {
+        if let Some(entry) = keys.entry("resume")
+            && resume
+            && !has_body
+        {
             let help = "a program can keep its progress in $FLOWRUN_CHECKPOINT";
             self.report(entry.at, "`resume` is for calls and blocks", help);
         }

@@ -169,7 +169,9 @@ impl<'de> Visitor<'de> for &mut Survey<'_> {
         self.tags.push((self.at, hints::tag(&tag)));
         let mut yaml = value.newtype_variant_seed(self)?;
         // `!inputs.dry` is a negation. Check what was meant, and not the nothing that follows it.
-        if let Some(rest) = yaml.text().filter(|_| tag.contains(['.', '('])) {
+        if let Some(rest) = yaml.text()
+            && tag.contains(['.', '('])
+        {
             yaml.data = Data::Text(format!("{tag} {rest}"));
         }
         Ok(yaml)

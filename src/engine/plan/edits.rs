@@ -194,7 +194,8 @@ impl Review<'_> {
         }
         if is_open && (condition.is_some() || iteration.is_some()) {
             let stale = self.plan.stale.entry(key.clone()).or_default();
-            (stale.condition, stale.items) = (condition.is_some(), iteration.is_some());
+            stale.condition = condition.is_some();
+            stale.items = iteration.is_some();
             // Another list is judged afresh.
             self.plan.refusals.retain(|refusal| {
                 iteration.is_none() || *refusal != Refusal::Relisted(key.clone())
@@ -224,7 +225,9 @@ impl Review<'_> {
             // The finished items of a loop that goes on stand, whatever has changed.
             let matters =
                 self.plan.moves.get(&item).map_or(!is_open, |own| !matches!(own, Move::Redo(_)));
-            if let Some(node) = self.facts.nodes.get(&item).filter(|_| matters) {
+            if let Some(node) = self.facts.nodes.get(&item)
+                && matters
+            {
                 self.unit(&item, node, (old, new), changed);
             }
             if !is_open && self.plan.refusals.len() > refusals {

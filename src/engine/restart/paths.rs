@@ -77,8 +77,8 @@ impl Restart {
             let own =
                 self.nodes.get(key).filter(|node| !matches!(node.ending(), Some(Ending::Skipped)));
             let mut trail = own.into_iter().chain(self.nodes.around(key).map(|(_, outer)| outer));
-            if let Some(node) =
-                trail.find(|node| node.status().is_finished()).filter(|_| !unskipped.discards(key))
+            if let Some(node) = trail.find(|node| node.status().is_finished())
+                && !unskipped.discards(key)
             {
                 let message = format!(
                     "--skip {path}: only an unfinished step can be skipped, and this is {}",

@@ -69,8 +69,10 @@ impl<'a> Context<'a> {
 
     /// Seals a step's outputs. A secret step's become secrets first.
     pub(super) fn published(&self, act: &Act, outputs: Values) -> Values {
-        for (name, value) in outputs.iter().filter(|_| act.step.secret) {
-            self.learn(&act.key, name, value);
+        if act.step.secret {
+            for (name, value) in outputs.iter() {
+                self.learn(&act.key, name, value);
+            }
         }
         self.journal().seal_all(outputs)
     }

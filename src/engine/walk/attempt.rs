@@ -96,7 +96,7 @@ impl<'a> Context<'a> {
         }
         let kind = step.action.kind();
         let default =
-            self.instance.process.defaults.timeout.as_ref().filter(|_| kind.is_activity());
+            if kind.is_activity() { self.instance.process.defaults.timeout.as_ref() } else { None };
         let timeout = Setting::of(step.timeout.as_ref().or(default), &inner)?;
         let timeout = timeout.or((kind == NodeKind::Http).then_some(http::TIMEOUT));
         Ok(inner.timed(&key, timeout, async |inner| inner.act(act).await).await)

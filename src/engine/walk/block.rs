@@ -94,10 +94,11 @@ impl<'a> Context<'a> {
             let Some((position, outcome)) = running.next().await else {
                 return group.outcome(prefix);
             };
-            for &dependant in block.order.dependants[position].iter().filter(|_| outcome.is_done())
-            {
-                unmet[dependant] -= 1;
-                ready.extend((unmet[dependant] == 0).then_some(dependant));
+            if outcome.is_done() {
+                for &dependant in block.order.dependants[position].iter() {
+                    unmet[dependant] -= 1;
+                    ready.extend((unmet[dependant] == 0).then_some(dependant));
+                }
             }
             group.note(outcome);
         }

@@ -63,7 +63,7 @@ impl<'a> Context<'a> {
     /// With the process's `env`, and stopped already if it has been cancelled.
     pub(in crate::engine) fn entered(&self) -> (Self, Option<Failure>) {
         if let Some(error) = self.journal().node(&self.instance.key).cancelled() {
-            self.instance.cancel.fire(Failure::clone(&error).into());
+            self.instance.cancel.fire(Failure::clone(error).into());
         }
         self.with_env(&self.instance.process.env.value)
     }

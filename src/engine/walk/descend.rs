@@ -91,7 +91,8 @@ impl<'a> Context<'a> {
             match segment {
                 Segment::Step { id, index } => {
                     let next = context.instance.process.step(id)?;
-                    (key, step) = (key.step(id), Some(next));
+                    key = key.step(id);
+                    step = Some(next);
                     if let Some(index) = index {
                         let items = (next.kind() == NodeKind::Each)
                             .then(|| context.journal().payload(&key));

@@ -81,7 +81,10 @@ impl<'a> Context<'a> {
             node.status().is_finished() || node.may_have_acted() && !step.restartable
         };
         let dropped = (0..indexes.len()).filter(|old| indexes[*old].is_none()).find(is_done);
-        if let Some(old) = dropped.filter(|_| has_new && stale.dispute != Dispute::Overruled) {
+        if let Some(old) = dropped
+            && has_new
+            && stale.dispute != Dispute::Overruled
+        {
             journal.apply(key, Transition::DisputeList);
             let item = key.item(old).path();
             return Err(Failure::expression(format!(
@@ -161,8 +164,10 @@ impl<'a> Context<'a> {
 /// Where each item of an old list is in a new one, going by its value.
 fn new_indexes(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     let mut places: HashMap<_, VecDeque<_>> = HashMap::new();
-    for (index, item) in new.iter().enumerate().filter(|_| !old.is_empty()) {
-        places.entry(item).or_default().push_back(index);
+    if !old.is_empty() {
+        for (index, item) in new.iter().enumerate() {
+            places.entry(item).or_default().push_back(index);
+        }
     }
     old.iter().map(|item| places.get_mut(item)?.pop_front()).collect()
 }

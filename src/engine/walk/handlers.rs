@@ -83,8 +83,11 @@ impl<'a> Context<'a> {
     ) -> Ending {
         let default =
             self.instance.process.defaults.on_failure.or(self.runner.run.options.on_failure);
-        let default =
-            default.filter(|_| step.action.kind().is_activity() && self.handling.is_empty());
+        let default = if step.action.kind().is_activity() && self.handling.is_empty() {
+            default
+        } else {
+            None
+        };
         let then = directive.or(step.on_failure).or(default).unwrap_or(OnFailure::Fail);
         match (handlers.catch, directive) {
             _ if then != OnFailure::Abort && self.holds_incident(key) => Ending::Failed(error),

@@ -154,8 +154,7 @@ impl<'a> Context<'a> {
     ) -> Result<bool, Failure> {
         let default =
             self.instance.process.defaults.retry.as_ref().unwrap_or(&self.runner.default_retry);
-        let default =
-            Some(default).filter(|_| step.action.kind().is_activity() && step.restartable);
+        let default = (step.action.kind().is_activity() && step.restartable).then_some(default);
         let Some(retry) = step.retry.as_deref().or(default) else {
             if control.directive == Some(FailureDirective::Retry) {
                 let warning =

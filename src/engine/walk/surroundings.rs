@@ -72,8 +72,11 @@ impl<'a> Context<'a> {
     fn enter(&self, step: &Step) -> Entering<'a> {
         let own = &step.surroundings.value;
         let default = self.instance.process.defaults.working_dir.value.as_ref();
-        let default =
-            default.filter(|_| matches!(step.action, Action::Run(_)) && !self.dir_is_chosen);
+        let default = if matches!(step.action, Action::Run(_)) && !self.dir_is_chosen {
+            default
+        } else {
+            None
+        };
         let dir = own.working_dir.as_ref().or(default);
         // The loop as a whole has only those parts that are the same for every item or round.
         let is_whole_loop =

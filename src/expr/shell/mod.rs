@@ -195,7 +195,9 @@ fn check_inert(name: &str, text: &str) -> Result<(), Failure> {
 impl ScriptValue {
     fn text(&self, value: &Value) -> Result<String, Failure> {
         let (text, source) = (self.expression.as_text(value)?, self.expression.source());
-        if let Some(hazard) = self.hazard.filter(|_| text.parse::<i64>().is_err()) {
+        if let Some(hazard) = self.hazard
+            && text.parse::<i64>().is_err()
+        {
             let Mistake { message, help, .. } = hazard.mistake(source);
             return Err(Failure::expression(format!("`{source}`: {message}; {help}")));
         }

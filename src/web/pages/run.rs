@@ -61,18 +61,20 @@ impl Run {
 
 fn waits(store: &Store, run: &Run, tree: &Tree, items: &Items) -> Result<Vec<Wait>> {
     let mut waits = Vec::new();
-    for (key, node, _) in tree.steps().filter(|_| !run.status.is_for_good()) {
-        if let (Some(name), Status::Waiting | Status::Running) = (node.signal(), node.status())
-            && waits.len() < MOST_WAITS
-        {
-            let is_sent = store.next_signal(run.number, name, key)?.is_some();
-            waits.push(Wait {
-                name: name.to_string(),
-                path: key.path(),
-                about: items.around(&key.path()),
-                id: node.wait_id(),
-                is_sent,
-            });
+    if !run.status.is_for_good() {
+        for (key, node, _) in tree.steps() {
+            if let (Some(name), Status::Waiting | Status::Running) = (node.signal(), node.status())
+                && waits.len() < MOST_WAITS
+            {
+                let is_sent = store.next_signal(run.number, name, key)?.is_some();
+                waits.push(Wait {
+                    name: name.to_string(),
+                    path: key.path(),
+                    about: items.around(&key.path()),
+                    id: node.wait_id(),
+                    is_sent,
+                });
+            }
         }
     }
     Ok(waits)

@@ -40,7 +40,7 @@ impl Run {
 
     fn detail(&self) -> String {
         let error = self.error.as_ref().map(|error| excerpt(&error.describe(""), 140));
-        let due = self.wake.filter(|_| self.status != RunStatus::Running);
+        let due = if self.status != RunStatus::Running { self.wake } else { None };
         error.or_else(|| due.map(|wake| format!("due {}", wake.local()))).unwrap_or_default()
     }
 }
