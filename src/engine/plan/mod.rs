@@ -8,6 +8,8 @@ mod make;
 mod operations;
 mod refusal;
 mod reopen;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::Path;
