@@ -8,6 +8,11 @@ use tokio::task::yield_now;
 /// How many nodes may be walked on end before signals, commits and other runs get their turn.
 const STRETCH: u32 = 2048;
 
+/// Between one step's end and the next one's start nothing counts as busy, and a block may need
+/// another poll to get from one to the other. So the run must stay idle for this many polls. It is
+/// a margin: with too few, a wait would park sooner than it need, and go on in a later walk.
+const SETTLING: usize = 4;
+
 #[derive(Default)]
 pub struct IdleDetector {
     busy: Cell<usize>,
@@ -51,11 +56,11 @@ impl IdleDetector {
         self.still.notified().await;
     }
 
+    /// Wakes the parked waits whenever the run has become idle.
     pub async fn watch<T>(&self) -> T {
         loop {
             self.changed.notified().await;
-            // What has just ended may be about to start something else.
-            for _ in 0..4 {
+            for _ in 0..SETTLING {
                 yield_now().await;
             }
             if self.is_idle() {
@@ -64,6 +69,7 @@ impl IdleDetector {
         }
     }
 
+    /// For each node that is walked. Finished ones never wait, and would starve all else.
     pub async fn yield_sometimes(&self) {
         self.walked.update(|walked| (walked + 1) % STRETCH);
         if self.walked.get() == 0 {

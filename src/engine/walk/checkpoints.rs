@@ -26,7 +26,6 @@ impl Workspace<'_> {
     /// For a program that never started.
     pub fn discard(self) {
         self.scratch.collect(self.files);
-        self.scratch.remove_spent();
     }
 }
 
