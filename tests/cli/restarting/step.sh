@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Sourced by each program of a process from `features.rs`. It logs PATH=ok or PATH=failed, and fails
 # if the file `broken` lists the path, or if `flaky` does and the log has no failure of it yet.
 has_line() {
