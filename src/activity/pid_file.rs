@@ -10,6 +10,7 @@ use crate::platform::group;
 use crate::platform::processes::{Living, realm, ticks_since_boot};
 use crate::platform::{Pid, Signal, signals};
 
+/// The files that dead runners of earlier releases have left have this name too.
 const FILE: &str = "roster";
 const LINE: usize = 128;
 

@@ -89,9 +89,9 @@ impl<'a> Session<'a> {
     }
 
     /// Walks the run that `begin` gives, and reports how it came out.
-    pub fn walk<'h>(
-        &'h self,
-        begin: impl Future<Output = Result<Runner<'h>>>,
+    pub fn walk<'r>(
+        &'r self,
+        begin: impl Future<Output = Result<Runner<'r>>>,
         flags: &Attending,
     ) -> Result<u8> {
         let (began, id) = (Instant::now(), std::cell::OnceCell::new());

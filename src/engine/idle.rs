@@ -19,7 +19,7 @@ pub struct IdleDetector {
     parked: Cell<usize>,
     walked: Cell<u32>,
     changed: Notify,
-    still: Notify,
+    became_idle: Notify,
 }
 
 pub struct Counted<'a>(&'a IdleDetector, &'a Cell<usize>);
@@ -46,14 +46,14 @@ impl IdleDetector {
         self.count(&self.busy)
     }
 
-    /// A wait that ends when the run is idle is under way while this lives.
+    /// Counts one wait that may park, until the guard is dropped.
     pub fn parked(&self) -> Counted<'_> {
         self.count(&self.parked)
     }
 
     /// Ends when nothing is busy any more.
     pub async fn until_idle(&self) {
-        self.still.notified().await;
+        self.became_idle.notified().await;
     }
 
     /// Wakes the parked waits whenever the run has become idle.
@@ -64,7 +64,7 @@ impl IdleDetector {
                 yield_now().await;
             }
             if self.is_idle() {
-                self.still.notify_waiters();
+                self.became_idle.notify_waiters();
             }
         }
     }

@@ -16,8 +16,8 @@ use crate::record::{
 };
 use crate::store::Change;
 
-pub struct Journal<'h> {
-    pub runtime: &'h Runtime,
+pub struct Journal<'r> {
+    pub runtime: &'r Runtime,
     pub run: i64,
     pub secrets: Rc<RefCell<Secrets>>,
     nodes: RefCell<Nodes>,
@@ -29,8 +29,8 @@ pub struct Journal<'h> {
     leftovers: RefCell<BTreeMap<Key, (u32, Trace)>>,
 }
 
-impl<'h> Journal<'h> {
-    pub fn new(runtime: &'h Runtime, run: i64, nodes: Nodes, secrets: Secrets) -> Result<Self> {
+impl<'r> Journal<'r> {
+    pub fn new(runtime: &'r Runtime, run: i64, nodes: Nodes, secrets: Secrets) -> Result<Self> {
         Ok(Self {
             runtime,
             run,

@@ -32,8 +32,8 @@ pub enum Mode {
     Detached,
 }
 
-pub struct Runner<'h> {
-    pub(super) journal: Journal<'h>,
+pub struct Runner<'r> {
+    pub(super) journal: Journal<'r>,
     pub(super) definition: Rc<Definition>,
     pub(super) run: Run,
     pub(super) id: Arc<str>,
@@ -59,9 +59,9 @@ pub struct Runner<'h> {
     pub(super) claim: Claim,
 }
 
-impl<'h> Runner<'h> {
+impl<'r> Runner<'r> {
     pub(super) fn new(
-        journal: Journal<'h>,
+        journal: Journal<'r>,
         definition: Rc<Definition>,
         run: Run,
         claim: Claim,
@@ -156,7 +156,7 @@ impl<'h> Runner<'h> {
     /// Ends the walk, since nothing may start beside a program that cannot be stopped.
     pub(super) fn give_up_stopping(&self, key: &Key, error: &std::io::Error) {
         let why = format!("cannot stop {}: {error}", key.path());
-        self.stuck.fire(StopRequest::new(FailureKind::Interrupted, why).last());
+        self.stuck.fire(StopRequest::new(FailureKind::Interrupted, why).skipping_finally());
     }
 
     /// Does work on the run while watching for operators' requests.

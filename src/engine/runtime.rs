@@ -169,9 +169,9 @@ impl Runtime {
                     "stopping; a second signal kills the steps at once, and skips `finally`";
                 self.events.tell(Happening::Notice(notice.into()));
             }
-            (None, OnSignal::Suspend) => self.first_signal.fire(request.last()),
+            (None, OnSignal::Suspend) => self.first_signal.fire(request.skipping_finally()),
             (Some(_), _) if self.signalled.get().is_some_and(|first| first.elapsed() < ECHO) => {}
-            (Some(_), _) => self.second_signal.fire(request.last()),
+            (Some(_), _) => self.second_signal.fire(request.skipping_finally()),
         }
         self.signalled.get_or_init(Instant::now);
     }
@@ -192,7 +192,9 @@ impl Runtime {
 
     /// flowrun itself has failed. Everything stops, and `drive` ends with this error.
     pub(super) fn fail(&self, error: anyhow::Error) {
-        self.faulted.fire(StopRequest::new(FailureKind::Interrupted, format!("{error:#}")).last());
+        self.faulted.fire(
+            StopRequest::new(FailureKind::Interrupted, format!("{error:#}")).skipping_finally(),
+        );
         self.fault.borrow_mut().get_or_insert(error);
     }
 
@@ -243,8 +245,9 @@ impl Runtime {
         if self.or_fail(self.store.commit()).is_none() {
             self.lost_commit.set(true);
         }
+        let obsolete = self.obsolete.take();
         if !self.lost_commit.get() {
-            for path in self.obsolete.take().iter() {
+            for path in &obsolete {
                 Removed::default().remove(path);
             }
         }

@@ -20,8 +20,8 @@ use crate::store::{Change, Claim};
 
 const MOST_CRASHES: u8 = 3;
 
-pub struct ScheduledRun<'h> {
-    journal: Journal<'h>,
+pub struct ScheduledRun<'r> {
+    journal: Journal<'r>,
     definition: Rc<Definition>,
     run: Run,
     dir: PathBuf,
@@ -32,15 +32,15 @@ pub struct ScheduledRun<'h> {
 /// How a run stands after a scheduler's walk.
 pub struct Walked {
     pub run: Run,
-    /// If it is due only since it waits for one of these locks: they, and when else it is due.
+    /// The locks that it waits for, if any, and when it is next due apart from those.
     pub blocked: Option<(Vec<String>, Option<Time>)>,
 }
 
-impl<'h> ScheduledRun<'h> {
+impl<'r> ScheduledRun<'r> {
     /// Fails if the run cannot go ahead here. It is then left as it is, but that the clean-up of a
     /// cancelled one becomes an incident.
     pub async fn new(
-        runtime: &'h Runtime,
+        runtime: &'r Runtime,
         definition: Rc<Definition>,
         run: Run,
         claim: Claim,
@@ -86,8 +86,8 @@ impl<'h> ScheduledRun<'h> {
         Ok(self.lock.is_some())
     }
 
-    /// `newcomer` is given back once the run has had a slot.
-    pub async fn walk(self, newcomer: OwnedSemaphorePermit) -> Result<Walked> {
+    /// `admission` is given back once the run has had a slot.
+    pub async fn walk(self, admission: OwnedSemaphorePermit) -> Result<Walked> {
         let Self { journal, definition, mut run, claim, lock, dir } = self;
         take_over(&journal, &definition, &mut run, &dir).await?;
         let (was, cancels) = (run.status, journal.runtime.store.cancels(run.number)?);
@@ -95,7 +95,7 @@ impl<'h> ScheduledRun<'h> {
         let mut runner =
             Runner::new(journal, definition, run, claim, Mode::Scheduler).holding(lock);
         runner.emit(&Key::root(), Happening::Notice(notice));
-        runner.slots.hold_admission(newcomer);
+        runner.slots.hold_admission(admission);
         runner.take_up();
         if runner.run.final_status.is_some() {
             return runner.walk_until_blocked().await;
@@ -139,16 +139,16 @@ impl Runner<'_> {
 /// Fails the interrupted steps that a scheduler must not try again, which makes them incidents.
 fn fail_hopeless(journal: &Journal, refusals: &[Refusal]) {
     let hopeless = |(key, node): (&Key, &Node)| {
-        let why = if node.status() != Status::Interrupted || node.ending().is_some() {
+        let failure = if node.status() != Status::Interrupted || node.ending().is_some() {
             return None;
         } else if node.crashes() >= MOST_CRASHES {
-            "three crashes in a row have interrupted it"
+            Failure::new(FailureKind::Interrupted, "three crashes in a row have interrupted it")
         } else if refusals.contains(&Refusal::Unrestartable(key.clone())) {
-            "it was interrupted, and is not safe to repeat"
+            Failure::unsafe_to_repeat()
         } else {
             return None;
         };
-        Some((key.clone(), Failure::new(FailureKind::Interrupted, why).at(key)))
+        Some((key.clone(), failure.at(key)))
     };
     let hopeless: Vec<_> = journal.nodes().0.iter().filter_map(hopeless).collect();
     for (key, error) in hopeless {

@@ -39,11 +39,11 @@ struct Stalled {
 /// By a lock's name: the run that has it, or is about to try for it.
 type Holders = HashMap<String, Option<i64>>;
 
-struct Scheduler<'h> {
-    runtime: &'h Runtime,
+struct Scheduler<'r> {
+    runtime: &'r Runtime,
     once: bool,
     /// The words for how a run stands when a walk of it has ended.
-    report: &'h dyn Fn(&Run) -> String,
+    report: &'r dyn Fn(&Run) -> String,
     definitions: RefCell<HashMap<String, Rc<Definition>>>,
     stalled: RefCell<HashMap<i64, Stalled>>,
 }
@@ -62,16 +62,16 @@ pub async fn schedule(
         stalled: RefCell::default(),
     };
     // Places for the runs that have been taken up, and have not had a slot yet.
-    let newcomers = Arc::new(Semaphore::new(runtime.jobs));
+    let admissions = Arc::new(Semaphore::new(runtime.jobs));
     let (mut running, mut taken) = (FuturesUnordered::new(), HashSet::new());
     loop {
         let is_stopping = runtime.stop().request().is_some();
         // Only the runs that have not had a slot count, so that long runs keep no new one out.
-        let room = newcomers.available_permits().min(MOST_RUNS - running.len());
+        let room = admissions.available_permits().min(MOST_RUNS - running.len());
         let due = scheduler.claim_due(if is_stopping { 0 } else { room }, &taken);
         for (run, claim) in runtime.or_fail(due).unwrap_or_default() {
             taken.insert(run.number);
-            running.push(scheduler.attend(run, claim, newcomers.clone().try_acquire_owned()?));
+            running.push(scheduler.attend(run, claim, admissions.clone().try_acquire_owned()?));
         }
         if running.is_empty() && (once || is_stopping) {
             return Ok(());
@@ -161,9 +161,9 @@ impl Scheduler<'_> {
     }
 
     /// One run's trouble is logged, and never stops the others.
-    async fn attend(&self, run: Run, claim: Claim, newcomer: OwnedSemaphorePermit) -> i64 {
+    async fn attend(&self, run: Run, claim: Claim, admission: OwnedSemaphorePermit) -> i64 {
         let (number, id, updated) = (run.number, run.id.clone(), run.updated);
-        match self.carry_on(run, claim, newcomer).await {
+        match self.carry_on(run, claim, admission).await {
             Ok(None) => _ = self.stalled.borrow_mut().remove(&number),
             Ok(Some(stalled)) => self.stall(number, &id, stalled),
             Err(error) => {
@@ -182,7 +182,7 @@ impl Scheduler<'_> {
         &self,
         run: Run,
         claim: Claim,
-        newcomer: OwnedSemaphorePermit,
+        admission: OwnedSemaphorePermit,
     ) -> Result<Option<Stalled>> {
         let updated = run.updated;
         let mut scheduled_run =
@@ -196,7 +196,7 @@ impl Scheduler<'_> {
             );
             return Ok(Some(Stalled { updated, until: None, locks: vec![name], why }));
         }
-        let Walked { run, blocked } = scheduled_run.walk(newcomer).await?;
+        let Walked { run, blocked } = scheduled_run.walk(admission).await?;
         let Some((locks, wake)) = blocked.filter(|_| run.status == RunStatus::Waiting) else {
             self.say(&run.id, Happening::Notice((self.report)(&run)));
             return Ok(None);

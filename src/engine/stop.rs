@@ -16,7 +16,7 @@ pub struct StopRequest {
     pub signal: Signal,
     pub failure: Failure,
     /// Whether `finally` steps do not start after it.
-    pub is_last: bool,
+    pub skips_finally: bool,
 }
 
 impl StopRequest {
@@ -28,14 +28,14 @@ impl StopRequest {
         Self::new(FailureKind::Cancelled, "cancelled by an operator")
     }
 
-    pub fn last(self) -> Self {
-        Self { is_last: true, ..self }
+    pub fn skipping_finally(self) -> Self {
+        Self { skips_finally: true, ..self }
     }
 }
 
 impl From<Failure> for StopRequest {
     fn from(failure: Failure) -> Self {
-        Self { signal: Signal::SIGTERM, failure, is_last: false }
+        Self { signal: Signal::SIGTERM, failure, skips_finally: false }
     }
 }
 
@@ -88,15 +88,15 @@ impl Stop {
     /// For `finally` steps, which run in spite of what has already stopped their owner.
     pub fn for_cleanup(&self) -> Self {
         let bears = |trigger: &&Rc<StopTrigger>| {
-            trigger.request().map_or(!trigger.spares_cleanup, |request| request.is_last)
+            trigger.request().map_or(!trigger.spares_cleanup, |request| request.skips_finally)
         };
         Self::by(self.0.iter().filter(bears).cloned())
     }
 
     /// A cancel outranks the rest.
     pub fn request(&self) -> Option<&StopRequest> {
-        let halts = self.0.iter().filter_map(|trigger| trigger.request());
-        halts.min_by_key(|request| request.failure.kind != FailureKind::Cancelled)
+        let requests = self.0.iter().filter_map(|trigger| trigger.request());
+        requests.min_by_key(|request| request.failure.kind != FailureKind::Cancelled)
     }
 
     /// What the work at `key` comes to, if it is to stop.
@@ -120,6 +120,6 @@ impl Stop {
 
     pub async fn stopped(&self, key: &Key) -> Outcome {
         self.wait().await;
-        self.outcome(key).expect("a cause has fired")
+        self.outcome(key).expect("a trigger has fired")
     }
 }

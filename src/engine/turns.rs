@@ -29,8 +29,8 @@ impl Turns {
         }
     }
 
-    /// Gives the instance its turn, and tells whether it is the run's outermost holder. Otherwise
-    /// gives the instance that is in its way.
+    /// Grants the lock, and tells whether no enclosing instance holds it. Fails with the instance
+    /// that blocks this one.
     pub fn enter(&self, name: &Sealed, key: &Key) -> Result<bool, Key> {
         let mut holders = self.holders.borrow_mut();
         let holders = holders.entry(name.clone()).or_default();

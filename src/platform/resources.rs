@@ -3,12 +3,12 @@
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 /// Reading and walking a process recurse once for each level. At the limit on nesting that takes
-/// about 2 MiB, and up to 16 MiB in a build without optimisation. Only the part in use is resident.
-pub const STACK: usize = 32 << 20;
+/// about 2 MiB, and up to 16 MiB in a build without optimisation.
+pub const STACK: usize = if cfg!(debug_assertions) { 32 << 20 } else { 6 << 20 };
 
-/// Works on a stack of `STACK` bytes, whatever `ulimit -s` says.
+/// Works on a stack of `STACK` bytes, which is a new one if `ulimit -s` allows less.
 pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(STACK, work)
+    stacker::maybe_grow(STACK, STACK, work)
 }
 
 /// Raises the limit on descriptors towards `wanted`, and gives the limit that then holds.

@@ -62,6 +62,10 @@ impl Failure {
         Self::new(FailureKind::Interrupted, "its runner died")
     }
 
+    pub fn unsafe_to_repeat() -> Self {
+        Self::new(FailureKind::Interrupted, "it was interrupted, and is not safe to repeat")
+    }
+
     pub fn limit(message: impl Into<String>) -> Self {
         Self::new(FailureKind::Limit, message)
     }

@@ -56,11 +56,11 @@ impl Advice {
             if run.status != RunStatus::Running && has_cleanup_left(store, run)? {
                 match check_cleanup_repeatable(store, run)? {
                     Ok(()) => remedies
-                        .push(remedy("finish its clean-up, by the files that it had", cancel(&[]))),
+                        .push(remedy("finish its clean-up, using the stored files", cancel(&[]))),
                     Err(refusal) => reasons.push(refusal.message),
                 }
                 remedies.push(remedy(
-                    "give the rest of its clean-up up, once that is done by hand",
+                    "abandon the remaining clean-up, if you did it by hand",
                     cancel(&["--force".into()]),
                 ));
             }

@@ -19,8 +19,8 @@ pub struct Changed {
 }
 
 impl Changed {
-    /// What makes something that is written like this do something else now.
-    pub fn cause(
+    /// Why something with this fingerprint now does something else, if it does.
+    pub fn change_reason(
         &self,
         old: Option<&Fingerprint>,
         new: Option<&Fingerprint>,
@@ -40,7 +40,7 @@ impl Changed {
 
     pub fn within(&self, old: &Fingerprint, new: &Fingerprint, edited: &str) -> Self {
         let surroundings =
-            self.surroundings.clone().or_else(|| self.cause(Some(old), Some(new), edited));
+            self.surroundings.clone().or_else(|| self.change_reason(Some(old), Some(new), edited));
         Self { surroundings, ..self.clone() }
     }
 
@@ -52,7 +52,7 @@ impl Changed {
     /// What changes the step's action, leaving the steps inside it aside.
     pub fn of_own_work(&self, old: &Step, new: &Step) -> Option<String> {
         let inside = self.inside(old, new);
-        let own = inside.cause(Some(&old.fingerprint), Some(&new.fingerprint), EDITED);
+        let own = inside.change_reason(Some(&old.fingerprint), Some(&new.fingerprint), EDITED);
         own.or(inside.surroundings.filter(|_| matches!(new.action, Action::Run(_))))
     }
 
@@ -61,7 +61,7 @@ impl Changed {
         let by_inputs = || match (&old.action, &new.action) {
             (Action::Call { child: old, with: before }, Action::Call { child: new, with }) => {
                 new.inputs.keys().find_map(|name| {
-                    self.cause(given(old, before, name), given(new, with, name), EDITED)
+                    self.change_reason(given(old, before, name), given(new, with, name), EDITED)
                 })
             }
             _ => None,
@@ -72,13 +72,14 @@ impl Changed {
     /// Finished steps that have read a redone step stand only if it does the same as before.
     pub fn note_redone(&mut self, old: &Step, new: &Step) {
         if self.of_step(old, new).is_some() {
-            let cause = format!("it has read {}, which is to do something else now", new.id);
-            self.steps.insert(new.id.clone(), cause);
+            let change_reason =
+                format!("it has read {}, which is to do something else now", new.id);
+            self.steps.insert(new.id.clone(), change_reason);
         }
     }
 }
 
-pub fn iteration_print(step: &Step) -> Option<&Fingerprint> {
+pub fn iteration_fingerprint(step: &Step) -> Option<&Fingerprint> {
     Some(match step.iteration.as_deref()? {
         Iteration::Each { items, .. } => &items.fingerprint,
         Iteration::Repeat(repeat) => &repeat.until.fingerprint,
@@ -104,7 +105,7 @@ pub fn changes(old: &Definition, new: &Definition) -> Vec<String> {
                 Some(&step.fingerprint),
                 Some(&step.surroundings.fingerprint),
                 condition,
-                iteration_print(step),
+                iteration_fingerprint(step),
             ]
             .map(|fingerprint| fingerprint.map(|fingerprint| fingerprint.digest))
         };

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::changed::{Changed, EDITED, given, iteration_print};
+use super::changed::{Changed, EDITED, given, iteration_fingerprint};
 use super::{Facts, Move, Plan, Refusal, Why};
 use crate::definition::{Action, Block, Process, Step};
 use crate::record::{Ending, Key, Node, Slot, Status};
@@ -77,7 +77,7 @@ impl Review<'_> {
         if is_complete {
             self.refuse(
                 key,
-                changed.cause(
+                changed.change_reason(
                     Some(&old.outputs.fingerprint),
                     Some(&new.outputs.fingerprint),
                     "an edit changes its outputs",
@@ -99,7 +99,7 @@ impl Review<'_> {
             old.steps.iter().enumerate().map(|(position, step)| (&step.id, position)).collect();
         let was_at: Vec<_> = new.steps.iter().map(|step| olds.swap_remove(&step.id)).collect();
         let key = |position: usize| prefix.step(&new.steps[position].id);
-        // By position: a step that has not finished, and that this one is the first to wait for.
+        // For each step, the position of an unfinished step that the edit has put before it.
         let mut newly_behind = vec![None; new.steps.len()];
         let (mut reported, mut changed) = (HashSet::new(), changed.clone());
         for position in new.order.sorted() {
@@ -182,12 +182,13 @@ impl Review<'_> {
         let inside = changed.inside(old, new);
         let condition =
             |step: &Step| step.condition.as_ref().map(|condition| condition.fingerprint.clone());
-        let mut condition = inside.cause(
+        let mut condition = inside.change_reason(
             condition(old).as_ref(),
             condition(new).as_ref(),
             "an edit changes its `if`",
         );
-        let iteration = inside.cause(iteration_print(old), iteration_print(new), EDITED);
+        let iteration =
+            inside.change_reason(iteration_fingerprint(old), iteration_fingerprint(new), EDITED);
         let is_open = self.plan.is_reopened(key.as_str());
         if is_open && !self.has_finished_work_inside(key) {
             condition = condition.or_else(|| changed.of_step(old, new));
@@ -255,7 +256,7 @@ impl Review<'_> {
         } else if !is_open && (own.is_some() || old.action.kind() != new.action.kind()) {
             return self.refuse(key, own.or(Some(EDITED.into())));
         } else if own.is_some() && node.paused_until().is_some() {
-            self.plan.rewound.push(key.clone());
+            self.plan.edited_sleeps.push(key.clone());
         }
         let starts_over = matches!(
             self.plan.moves.get(key),
@@ -274,9 +275,14 @@ impl Review<'_> {
                     let edited =
                         format!("an edit to the input `{name}` of {} reaches it", new.file);
                     // A default may read `env`, but not the caller's inputs.
-                    let cause =
-                        changed.cause(given(old, old_with, name), given(new, with, name), &edited);
-                    inner.inputs.extend(cause.map(|cause| (name.clone(), cause)));
+                    let change_reason = changed.change_reason(
+                        given(old, old_with, name),
+                        given(new, with, name),
+                        &edited,
+                    );
+                    inner
+                        .inputs
+                        .extend(change_reason.map(|change_reason| (name.clone(), change_reason)));
                 }
                 // While nothing builds on them, an edited call gets all of its inputs anew.
                 let renews_all = is_open && is_edited && !self.has_finished_work_inside(key);

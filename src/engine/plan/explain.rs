@@ -115,6 +115,9 @@ impl Listing<'_> {
             return self.inside(key, step, kind, None);
         };
         match self.plan.moves.get(key) {
+            None if self.facts.cancels.contains(key) && node.ending().is_none() => {
+                self.push(key, Intent::Run, "its child is cancelled, and cleans up", true);
+            }
             None | Some(Move::Remove) => self.push(key, Intent::Keep, node.status().name(), false),
             Some(Move::Redo(why)) => {
                 self.push(key, Intent::Run, format!("{why}{decides}"), *why == Why::From);

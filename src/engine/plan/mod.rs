@@ -107,7 +107,7 @@ pub struct Plan {
     stale: BTreeMap<Key, Stale>,
     skipped: Vec<(Key, NodeKind)>,
     /// Sleeps whose duration has been edited.
-    rewound: Vec<Key>,
+    edited_sleeps: Vec<Key>,
     /// Handler steps whose `undoes` this plan acts on.
     applied_undos: Vec<Key>,
     pub refusals: Vec<Refusal>,

@@ -22,7 +22,7 @@ impl Plan {
             self.applied_undos.iter().map(|key| apply(key, Transition::ApplyUndo)).collect();
         let stale = self.stale.iter().filter(|(key, _)| facts.nodes.get(key).is_some());
         all.extend(stale.map(|(key, stale)| apply(key, Transition::Outdate(stale.clone()))));
-        all.extend(self.rewound.iter().map(|key| apply(key, Transition::ClearPause)));
+        all.extend(self.edited_sleeps.iter().map(|key| apply(key, Transition::ClearPause)));
         for (key, own) in &self.moves {
             let remove = |slot| Operation::Remove(key.slot(slot));
             match own {

@@ -4,7 +4,7 @@ use futures_util::FutureExt;
 use serde_json::Value;
 
 use super::Context;
-use super::attempt::Act;
+use super::attempt::ActiveAttempt;
 use crate::activity::http::Request;
 use crate::definition::{Action, Fields, Http};
 use crate::engine::Mode;
@@ -16,7 +16,7 @@ use crate::record::{Failure, FailureKind, Happening, Key, Transition, Values, ga
 use crate::store::{Awaited, Change, Signal};
 
 impl<'a> Context<'a> {
-    pub(super) async fn act(&self, act: &mut Act<'a>) -> Outcome {
+    pub(super) async fn act(&self, act: &mut ActiveAttempt<'a>) -> Outcome {
         let (key, step) = (act.key.clone(), act.step);
         let acted = match &step.action {
             Action::Run(program) => self.program(act, program).boxed_local().await,
@@ -61,14 +61,14 @@ impl<'a> Context<'a> {
         Ok(outputs)
     }
 
-    fn set(&self, act: &mut Act, fields: &Fields) -> Result<Outcome, Failure> {
+    fn set(&self, act: &mut ActiveAttempt, fields: &Fields) -> Result<Outcome, Failure> {
         let outputs = self.outputs(fields)?;
         act.payload.outputs = self.published(act, outputs);
         Ok(Outcome::Done)
     }
 
     /// Seals a step's outputs. A secret step's become secrets first.
-    pub(super) fn published(&self, act: &Act, outputs: Values) -> Values {
+    pub(super) fn published(&self, act: &ActiveAttempt, outputs: Values) -> Values {
         if act.step.secret {
             for (name, value) in outputs.iter() {
                 self.learn(&act.key, name, value);
@@ -85,7 +85,7 @@ impl<'a> Context<'a> {
         format!("{}-{:016x}", self.runner.id, self.journal().node(key).nonce())
     }
 
-    async fn request(&self, act: &mut Act<'a>, http: &Http) -> Result<Outcome, Failure> {
+    async fn request(&self, act: &mut ActiveAttempt<'a>, http: &Http) -> Result<Outcome, Failure> {
         let request = Request::new(http, self, &self.idempotency_key(&act.key))?;
         // The doubt is stored first, so that it stands if this attempt never gets to its end.
         let was_in_doubt = self.journal().node(&act.key).is_in_doubt();
@@ -131,7 +131,7 @@ impl<'a> Context<'a> {
         Ok(Outcome::Failed(Failure { message, ..failure }.at(&act.key)))
     }
 
-    async fn wait_for(&self, act: &mut Act<'a>, name: &str) -> Outcome {
+    async fn wait_for(&self, act: &mut ActiveAttempt<'a>, name: &str) -> Outcome {
         let (runtime, key) = (self.runtime(), &act.key);
         let deadline = self.journal().node(key).deadline();
         // A signal that came in time counts, even if nobody looked until later.

@@ -22,7 +22,7 @@ pub struct Tried {
 }
 
 /// What an action is given, and what it leaves besides its outcome.
-pub struct Act<'a> {
+pub struct ActiveAttempt<'a> {
     pub key: Key,
     pub step: &'a Step,
     /// Its row in the history, unless an earlier walk began it.
@@ -51,7 +51,7 @@ impl<'a> Context<'a> {
         let restarting = self.journal().node(key).is_restarting();
         let row = self.journal().start_attempt(key, self.iteration);
         let number = self.journal().node(key).attempts();
-        let mut act = Act {
+        let mut act = ActiveAttempt {
             key: key.clone(),
             step,
             row,
@@ -86,7 +86,7 @@ impl<'a> Context<'a> {
         (!is_new || !self.closed.get()).then_some(slot)
     }
 
-    async fn perform(&self, act: &mut Act<'a>) -> Result<Outcome, Failure> {
+    async fn perform(&self, act: &mut ActiveAttempt<'a>) -> Result<Outcome, Failure> {
         let (step, key) = (act.step, act.key.clone());
         let inner = self.surrounded_by(step)?;
         for path in &step.creates {
@@ -160,8 +160,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn record(&self, act: Act, mut outcome: Outcome) -> Tried {
-        let Act { key, step, mut payload, exit_code, control, leftover, .. } = act;
+    fn record(&self, act: ActiveAttempt, mut outcome: Outcome) -> Tried {
+        let ActiveAttempt { key, step, mut payload, exit_code, control, leftover, .. } = act;
         if outcome.is_waiting() {
             return Tried { outcome, control };
         }

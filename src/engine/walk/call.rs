@@ -1,7 +1,7 @@
 //! Process instances: the root, and the child of each call.
 
 use super::Context;
-use super::attempt::Act;
+use super::attempt::ActiveAttempt;
 use super::handlers::{Handlers, Work};
 use crate::definition::{Process, Setting, With};
 use crate::engine::outcome::Outcome;
@@ -11,7 +11,7 @@ use crate::record::{Failure, Key, NodeKind, Payload, Transition, Values};
 impl<'a> Context<'a> {
     pub(super) async fn call(
         &self,
-        act: &mut Act<'a>,
+        act: &mut ActiveAttempt<'a>,
         child: &'a Process,
         with: &With,
     ) -> Result<Outcome, Failure> {

@@ -75,7 +75,7 @@ impl Context<'_> {
         }
     }
 
-    /// Waits for the run's other instances. Tells whether none around this one has the lock.
+    /// Waits for the run's other instances. Gives true if no enclosing instance holds the lock.
     async fn wait_for_turn(&self, sealed: &Sealed) -> Result<bool, Outcome> {
         let (key, turns) = (&self.instance.key, &self.runner.turns);
         let mut is_first_try = true;
@@ -93,7 +93,7 @@ impl Context<'_> {
             }
             match self.hold(key, true, turns.released.notified()).await {
                 Ok(()) => {}
-                // The run has fallen still, and cannot come back to that one before we are done.
+                // The run is idle, and the holder cannot go on before this instance has ended.
                 Err(Outcome::Waiting) if turns.is_absent(&blocker) => {
                     _ = turns.leave(sealed, &blocker)
                 }

@@ -1,7 +1,7 @@
 //! Waiting: in the foreground, or parked for a later walk.
 //!
 //! A wait that may park stays in this walk for as long as the run is busy with something else, so
-//! that it goes on at once if its time or signal comes. It parks when the whole run falls still.
+//! that it goes on at once if its time or signal comes. It parks when the whole run is idle.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::engine::outcome::Outcome;
 use crate::record::{Happening, Key, Time, Transition};
 
 impl Context<'_> {
-    /// Waits for `event`, unless the work is stopped or, if it `parks`, the run falls still.
+    /// Waits for `event`, unless the work is stopped or, if it `parks`, the run is idle.
     pub(super) async fn hold<T>(
         &self,
         key: &Key,

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use super::Context;
-use super::attempt::Act;
+use super::attempt::ActiveAttempt;
 use super::checkpoints::Workspace;
 use super::supervise::{Launch, Ran};
 use crate::activity::{Backend, Invocation, Line, ShellScript};
@@ -18,7 +18,7 @@ type Variables = Vec<(String, String)>;
 impl<'a> Context<'a> {
     pub(super) async fn program(
         &self,
-        act: &mut Act<'a>,
+        act: &mut ActiveAttempt<'a>,
         program: &'a Program,
     ) -> Result<Outcome, Failure> {
         let (runtime, journal, key) = (self.runtime(), self.journal(), act.key.clone());
@@ -89,7 +89,7 @@ impl<'a> Context<'a> {
 
     fn conclude(
         &self,
-        act: &mut Act,
+        act: &mut ActiveAttempt,
         program: &Program,
         Ran { exit, flaw, stderr }: Ran,
     ) -> Outcome {
@@ -152,7 +152,7 @@ impl<'a> Context<'a> {
     /// One with no value is unset, in case flowrun itself runs as a step.
     fn variables(
         &self,
-        act: &Act,
+        act: &ActiveAttempt,
         Workspace { files, checkpoint, .. }: &Workspace,
     ) -> [(&'static str, Option<OsString>); 12] {
         let text = |text: String| Some(OsString::from(text));

@@ -14,7 +14,7 @@ use crate::engine::outcome::Outcome;
 use crate::engine::plan::{Purpose, Request};
 use crate::engine::stop::StopRequest;
 use crate::record::{
-    Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, StepPath, Time,
+    Ending, Failure, FailureKind, Happening, Key, Node, NodeKind, Reason, Status, StepPath, Time,
     Transition,
 };
 use crate::store::Change;
@@ -85,6 +85,11 @@ impl<'a> Context<'a> {
                 }
                 _ => {}
             }
+            if self.would_repeat_unasked(step, &node) {
+                self.begin(key, step.action.kind());
+                let error = Failure::unsafe_to_repeat().at(key);
+                return Work::Ended(Ending::Failed(error));
+            }
             if let Some(due) = node.retry_at() {
                 self.begin(key, step.action.kind());
                 if let Err(outcome) = self.pause(key, due).await {
@@ -133,6 +138,17 @@ impl<'a> Context<'a> {
                 }
             });
         }
+    }
+
+    /// A plan makes each step `pending` that it lets run again. But no plan looks into the clean-up
+    /// of what has been cancelled, so a step there may still be `interrupted`.
+    fn would_repeat_unasked(&self, step: &Step, node: &Node) -> bool {
+        !step.restartable
+            && self.in_cleanup
+            && self.stop.request().is_none()
+            && node.status() == Status::Interrupted
+            && node.may_have_acted()
+            && node.retry_at().is_none()
     }
 
     fn leaves_to_scheduler(&self, step: &Step, node: &Node) -> bool {

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
 use super::Context;
-use super::attempt::Act;
+use super::attempt::ActiveAttempt;
 use super::checkpoints::Workspace;
 use crate::activity::background::{self, MaskedRelay};
 use crate::activity::{Backend, Capture, Exit, Files, Invocation, Running, Stopping, Written};
@@ -46,7 +46,7 @@ impl<'a> Context<'a> {
     /// Fails if the program cannot be started.
     pub(super) async fn supervise(
         &self,
-        act: &mut Act<'a>,
+        act: &mut ActiveAttempt<'a>,
         invocation: Invocation,
         mut launch: Launch<'a>,
     ) -> Result<Ran, Failure> {
@@ -99,7 +99,7 @@ impl<'a> Context<'a> {
 
     async fn attend(
         &self,
-        act: &mut Act<'a>,
+        act: &mut ActiveAttempt<'a>,
         mut running: Running,
         launch: Launch<'a>,
         has_terminal: bool,
@@ -186,7 +186,7 @@ impl<'a> Context<'a> {
         background::relay(pipe, Stdio::null());
     }
 
-    fn keep_stdout(&self, act: &mut Act, capture: &mut Capture) {
+    fn keep_stdout(&self, act: &mut ActiveAttempt, capture: &mut Capture) {
         match capture.take_stdout() {
             Ok(stdout) => {
                 if act.step.secret {

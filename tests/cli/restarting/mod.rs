@@ -22,5 +22,6 @@ mod resume;
 mod skip;
 mod stale_work;
 mod undoes;
+mod unsafe_cleanup;
 mod variables;
 mod ways_out;

@@ -79,3 +79,18 @@ fn following_a_finished_run_returns_and_a_wrong_path_is_refused() {
     assert_eq!(follow(&project, &[]).wait().ok().stdout, "done\n");
     follow(&project, &["biuld"]).wait().exits(2).says("biuld");
 }
+
+#[test]
+fn a_path_may_be_typed_as_for_a_restart() {
+    let project = Project::new(
+        "steps: [{id: b, steps: [{id: l, for_each: [x, y], run: 'echo ${{ item }}'}]}]",
+    );
+    project.shell("flowrun run p.yaml --id r").ok();
+    for path in ["b/l[1]", "./b/l[1]", "b/l[1]/", "b/./l[1]", "b/l[01]"] {
+        assert_eq!(
+            project.shell(&format!("flowrun -q logs r '{path}'")).ok().stdout,
+            "y\n",
+            "{path}"
+        );
+    }
+}
