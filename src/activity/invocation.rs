@@ -73,7 +73,7 @@ impl Invocation {
                 // If it cannot be started, the shell knows what that means: 126, 127, or a script
                 // with no `#!`.
                 let plain = if self.may_skip_shell() { script.plain_words() } else { None };
-                if let Some(running) = plain.and_then(|words| self.start(words).ok()) {
+                if let Some(running) = plain.and_then(|words| self.start(words, files).ok()) {
                     return Ok(running);
                 }
                 script.command(!self.launcher.is_empty(), files).map_err(|error| {
@@ -89,7 +89,7 @@ impl Invocation {
             _ => words,
         };
         let words = [self.launcher.clone(), words].concat();
-        self.start(&words).map_err(|error| self.explain(&words[0], &error))
+        self.start(&words, files).map_err(|error| self.explain(&words[0], &error))
     }
 
     /// Behind a launcher the shell stays, so that no value is on the launcher's command line.
@@ -146,7 +146,7 @@ impl Invocation {
         Ok(())
     }
 
-    fn start(&self, words: &[String]) -> io::Result<Running> {
+    fn start(&self, words: &[String], files: &Files) -> io::Result<Running> {
         let path = self.variable("PATH");
         let program = find(&words[0], &path.unwrap_or_default(), &self.dir).ok_or(Errno::ENOENT)?;
         let mut command = Command::new(program);
@@ -158,7 +158,8 @@ impl Invocation {
                 None => command.env_remove(&**name),
             };
         }
-        let Pipes { ours: pipes, theirs: [out, err] } = Pipes::new()?;
+        let ready = files.pipes.lock().ok().and_then(|mut pipes| pipes.take());
+        let Pipes { ours: pipes, theirs: [out, err] } = ready.map_or_else(Pipes::new, Ok)?;
         let child: Child =
             command.stdin(self.input()?).stdout(out).stderr(err).process_group(0).spawn()?;
         Ok(Running::new(child, pipes))

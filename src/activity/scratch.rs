@@ -6,9 +6,10 @@ use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::SystemTime;
 
+use super::program::Pipes;
 use super::{Control, files};
 use crate::platform::files::open_without_waiting;
 use crate::record::{Failure, FailureKind, Values, limits};
@@ -24,6 +25,9 @@ pub struct Scratch {
     dir: PathBuf,
     token: String,
     made: Cell<u64>,
+    /// Empty files of attempts that have ended, to be removed while the next program runs. That
+    /// makes a chain about 2% faster.
+    spent: RefCell<Vec<PathBuf>>,
     /// Made while a program runs and the runner has nothing to do.
     spare: RefCell<Option<Files>>,
 }
@@ -37,6 +41,8 @@ pub struct Files {
     identity: Identity,
     /// Set if the script was too long to be an argument.
     pub(super) script: OnceLock<PathBuf>,
+    /// For the first try at starting the program.
+    pub(super) pipes: Mutex<Option<Pipes>>,
 }
 
 type Identity = (u64, Option<SystemTime>);
@@ -93,6 +99,7 @@ impl Scratch {
             dir: parent.join([PREFIX, &token].concat()),
             token,
             made: Cell::new(0),
+            spent: RefCell::default(),
             spare: RefCell::default(),
         }
     }
@@ -108,10 +115,15 @@ impl Scratch {
         spare.map_or_else(|| self.make_files(), Ok)
     }
 
-    /// Makes the next attempt's files while a program runs, which makes a chain about 3% faster.
+    /// Makes the next attempt's files and pipes while a program runs. That makes a chain about 3%
+    /// faster, of which the pipes are 1%.
     pub fn get_ahead(&self) {
         let mut spare = self.spare.borrow_mut();
         *spare = spare.take().or_else(|| self.make_files().ok());
+    }
+
+    pub fn remove_spent(&self) {
+        self.spent.take().iter().for_each(|path| _ = fs::remove_file(path));
     }
 
     fn make_files(&self) -> io::Result<Files> {
@@ -120,7 +132,14 @@ impl Scratch {
         let control = output.with_extension("control");
         let identity = identity(&self.make(&output)?.metadata()?);
         self.make(&control)?;
-        Ok(Files { name, output, control, identity, script: OnceLock::new() })
+        Ok(Files {
+            name,
+            output,
+            control,
+            identity,
+            script: OnceLock::new(),
+            pipes: Mutex::new(Pipes::new().ok()),
+        })
     }
 
     /// No file is used twice, since a program that an earlier attempt left may still have it open.
@@ -132,6 +151,22 @@ impl Scratch {
         })
     }
 
+    /// Reads a file and disposes of it.
+    fn consume<T: Default>(
+        &self,
+        path: PathBuf,
+        found: &io::Result<Metadata>,
+        read: impl Fn(&Path) -> T,
+    ) -> T {
+        if found.as_ref().is_ok_and(|file| file.is_file() && file.len() == 0) {
+            self.spent.borrow_mut().push(path);
+            return T::default();
+        }
+        let content = read(&path);
+        let _ = fs::remove_file(path);
+        content
+    }
+
     pub fn collect(&self, files: Files) -> Written {
         files.script.get().map(fs::remove_file);
         let [output, control] = [&files.output, &files.control].map(|path| path.symlink_metadata());
@@ -141,8 +176,8 @@ impl Scratch {
             Ok(output) => control.is_err() && identity(output) != files.identity,
             Err(error) => error.kind() == io::ErrorKind::NotFound,
         };
-        let (outputs, flaw) = consume(files.output, &output, read_outputs);
-        let control = consume(files.control, &control, |path| read(path).unwrap_or_default());
+        let (outputs, flaw) = self.consume(files.output, &output, read_outputs);
+        let control = self.consume(files.control, &control, |path| read(path).unwrap_or_default());
         let lost = || {
             let message = format!(
                 "$FLOWRUN_OUTPUT was removed while the step ran, so its outputs may be lost; keep \
@@ -154,18 +189,6 @@ impl Scratch {
         let control = Control::parse(&String::from_utf8_lossy(&control));
         Written { outputs, flaw: is_lost.then(lost).or(flaw), control }
     }
-}
-
-/// Reads a file, unless it is empty, and removes it.
-fn consume<T: Default>(
-    path: PathBuf,
-    found: &io::Result<Metadata>,
-    read: impl Fn(&Path) -> T,
-) -> T {
-    let is_empty = found.as_ref().is_ok_and(|file| file.is_file() && file.len() == 0);
-    let content = if is_empty { T::default() } else { read(&path) };
-    let _ = fs::remove_file(path);
-    content
 }
 
 impl Drop for Scratch {

@@ -26,6 +26,7 @@ impl Workspace<'_> {
     /// For a program that never started.
     pub fn discard(self) {
         self.scratch.collect(self.files);
+        self.scratch.remove_spent();
     }
 }
 

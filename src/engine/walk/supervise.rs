@@ -107,6 +107,7 @@ impl<'a> Context<'a> {
         let (runtime, journal, key) = (self.runtime(), self.journal(), act.key.clone());
         let Workspace { scratch, files, .. } = launch.workspace;
         let entry = runtime.pid_file.enter(&files.name, running.group);
+        scratch.remove_spent();
         // The first step may well be the last.
         if launch.row > 1 && !runtime.is_shared() {
             scratch.get_ahead();
