@@ -125,7 +125,7 @@ pub struct Attending {
     wait: bool,
     /// Leave the run to the scheduler, and print its id
     #[arg(long, conflicts_with_all = ["wait", "junit"])]
-    detach: bool,
+    pub detach: bool,
     /// Print the result as one JSON document. Steps' stdout goes to stderr
     #[arg(long)]
     pub json: bool,

@@ -90,8 +90,7 @@ impl Args {
             values.into_iter().flat_map(|value| [flag.into(), value]).collect()
         };
         let outputs = self.output.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        let is_detached = self.attending.mode(Mode::Restart) == Mode::Detached;
-        let switches = [("--pinned", self.pinned), ("--detach", is_detached)];
+        let switches = [("--pinned", self.pinned), ("--detach", self.attending.detach)];
         let switches =
             switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_string()).collect();
         [

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::flags::Attending;
 use super::global::{Global, json_line};
-use crate::engine::{Mode, OnSignal, Runner, Runtime};
+use crate::engine::{OnSignal, Runner, Runtime};
 use crate::platform::Signal;
 use crate::platform::processes::check_visible;
 use crate::platform::signals::Interrupt;
@@ -45,7 +45,7 @@ impl<'a> Session<'a> {
         jobs: usize,
         flags: &Attending,
     ) -> Result<Self> {
-        if flags.mode(Mode::Run) != Mode::Detached {
+        if !flags.detach {
             check_visible()?;
         }
         // A report that cannot be written is better known of before the run than after it.
@@ -98,7 +98,7 @@ impl<'a> Session<'a> {
         let walked = self.drive(async {
             let runner = begin.await?;
             id.get_or_init(|| runner.run().id.clone());
-            if flags.mode(Mode::Run) == Mode::Detached {
+            if flags.detach {
                 return self.hand_over(&runner.detach().await?, flags);
             }
             let run = runner.walk().await?;

@@ -36,26 +36,28 @@ impl Args {
             ));
             return Ok(());
         }
-        let mut restart = String::new();
-        if run.status != RunStatus::Running {
-            let advice = Advice::to_go_on(&store, &run, &global.commands());
-            restart = match advice {
-                Ok(advice) if advice.restartable => advice.remedies[0].command.clone(),
-                // The operator has something to decide first.
-                _ => global.commands().line(&["status", &run.id], &[]),
-            };
+        // The rest is only advice, for which a whole restart is planned.
+        if global.quiet {
+            return Ok(());
         }
+        let next = || match Advice::to_go_on(&store, &run, &global.commands()) {
+            Ok(advice) if advice.restartable => advice.remedies[0].command.clone(),
+            // The operator has something to decide first.
+            _ => global.commands().line(&["status", &run.id], &[]),
+        };
         global.say(&match run.status {
             RunStatus::Running => {
                 format!("signal `{}` is recorded, and the run's runner goes on", self.name)
             }
             RunStatus::Waiting => format!(
-                "signal `{}` is recorded; a scheduler goes on from here, or:\n    {restart}",
-                self.name
+                "signal `{}` is recorded; a scheduler goes on from here, or:\n    {}",
+                self.name,
+                next()
             ),
             status => format!(
-                "signal `{}` is kept until the run, which is {status}, comes to it:\n    {restart}",
-                self.name
+                "signal `{}` is kept until the run, which is {status}, comes to it:\n    {}",
+                self.name,
+                next()
             ),
         });
         Ok(())

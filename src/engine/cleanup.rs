@@ -9,7 +9,8 @@ use super::outcome::Outcome;
 use super::stop::StopRequest;
 use crate::definition::Definition;
 use crate::record::{
-    Failure, FailureKind, Incident, Key, Node, Problem, Run, RunStatus, Slot, Status, Transition,
+    Failure, FailureKind, Incident, Key, Node, Problem, Run, RunStatus, Slot, Status, StepPath,
+    Transition,
 };
 use crate::store::{Change, Store};
 
@@ -48,7 +49,7 @@ impl Runner<'_> {
         let is_dealt_with =
             |outer: &Node| outer.status().is_finished() && outer.status() != Status::Cancelled;
         let failed = nodes.failures().filter(|(key, node, _)| {
-            key.is_in_finally()
+            StepPath(key.as_str()).is_in_finally()
                 && (self.run.crashed || node.ended() >= Some(self.began))
                 && !nodes.around(key).any(|(_, outer)| is_dealt_with(outer))
         });

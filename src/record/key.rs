@@ -149,15 +149,7 @@ impl Key {
     }
 
     pub fn is_in_handler(&self) -> bool {
-        self.slots().any(|slot| slot != Slot::Body)
-    }
-
-    pub fn is_in_finally(&self) -> bool {
-        self.slots().any(|slot| slot == Slot::Finally)
-    }
-
-    fn slots(&self) -> impl Iterator<Item = Slot> {
-        Segment::split(&self.0).filter_map(Segment::slot)
+        Segment::split(&self.0).filter_map(Segment::slot).any(|slot| slot != Slot::Body)
     }
 
     /// Which handler of `outer`, one of its ancestors, it lies in.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::paint::Paint;
 use super::{Advice, Commands, Items};
 use crate::record::wording::{first_of, listed, rounded};
-use crate::record::{Ending, Key, Node, Run, RunStatus, Status, Stream};
+use crate::record::{Ending, Key, Node, Run, RunStatus, Status, StepPath, Stream};
 use crate::store::Store;
 
 const PAINT: Paint = Paint(Stream::Stderr);
@@ -55,7 +55,7 @@ pub fn text(store: &Store, run: &Run, took: Duration, commands: &Commands) -> Re
     }
     // A clean-up that failed is told even inside a child that was cancelled.
     let stands = |key: &Key| {
-        let is_cleanup = key.is_in_finally();
+        let is_cleanup = StepPath(key.as_str()).is_in_finally();
         nodes.around(key).all(|(_, outer)| match outer.status() {
             Status::Cancelled => is_cleanup || !is_passed_over(outer),
             status => !status.is_finished(),
