@@ -70,8 +70,10 @@ fn a_job_that_is_preempted_fails() {
 #[test]
 #[ignore = "needs tests/slurm-cluster"]
 fn a_job_whose_node_goes_down_fails() {
-    let command = "scontrol update NodeName=node State=DOWN Reason=test
-                   scontrol update NodeName=node State=RESUME";
+    // The node may come back by itself in between, and Slurm refuses to resume one that is up.
+    let command = "scontrol update NodeName=node State=DOWN Reason=test || exit
+                   scontrol update NodeName=node State=RESUME ||
+                       sinfo --noheader --format=%T | grep -E '^(idle|mixed|allocated|completing)'";
     fails_after(&Cluster::new(&obliging("--quiet")), command, "signal", "node failure");
 }
 
